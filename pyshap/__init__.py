@@ -1,0 +1,1 @@
+"""SHAP values that are right for every model, at SIMD speed."""
