@@ -1,0 +1,158 @@
+/* The C interface of pyshap (C99).
+ *
+ * A function that can fail returns a pyshap_status, and pyshap_last_error() then says why. No
+ * function throws, prints or aborts. The caller owns every array: the library copies what it
+ * keeps. Handles never change as seen from outside, so many threads may share one. A struct with a
+ * `size` field is zeroed by the caller, who then sets `size` to its sizeof; zero always means the
+ * default.
+ */
+#ifndef PYSHAP_H
+#define PYSHAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define PYSHAP_API __attribute__((visibility("default")))
+#else
+#define PYSHAP_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---------------------------------------------------------------- versions and errors */
+
+/* Grows when a change would break programs compiled against an older header. */
+#define PYSHAP_ABI_VERSION 1
+
+typedef enum pyshap_status {
+  PYSHAP_OK = 0,
+  PYSHAP_INVALID_ARGUMENT = 1,
+  PYSHAP_INVALID_MODEL = 2,
+  PYSHAP_OUT_OF_MEMORY = 3,
+  PYSHAP_CANCELLED = 4,
+  PYSHAP_CHECK_FAILED = 5, /* the values do not add up to the prediction */
+  PYSHAP_INTERNAL_ERROR = 6
+} pyshap_status;
+
+/* The PYSHAP_ABI_VERSION that the library was built with. */
+PYSHAP_API int32_t pyshap_abi_version(void);
+
+/* The release, such as "1.2.3". */
+PYSHAP_API const char* pyshap_version(void);
+
+/* The message of this thread's last failed call; valid until its next failure. */
+PYSHAP_API const char* pyshap_last_error(void);
+
+/* The instruction sets that this CPU can run, best first; NULL past the last. The first is used
+ * unless an option or the environment variable PYSHAP_ISA names another. */
+PYSHAP_API const char* pyshap_instruction_set(size_t rank);
+
+/* ---------------------------------------------------------------- input and execution */
+
+typedef enum pyshap_dtype { PYSHAP_FLOAT64 = 0, PYSHAP_FLOAT32 = 1 } pyshap_dtype;
+
+/* A borrowed matrix in any layout. NaN means missing. Strides count bytes: a dense row-major
+ * matrix of doubles has row_stride = columns * sizeof(double) and column_stride = sizeof(double).
+ */
+typedef struct pyshap_matrix {
+  const void* data;
+  size_t rows;
+  size_t columns;
+  ptrdiff_t row_stride;
+  ptrdiff_t column_stride;
+  int32_t dtype; /* a pyshap_dtype */
+} pyshap_matrix;
+
+/* Called on the calling thread about every 50 ms with the share of the work that is done.
+ * A nonzero return cancels the call, whose output is then unspecified. */
+typedef int (*pyshap_progress)(void* context, double done);
+
+/* How a call runs. NULL means one thread and no callback. Results do not depend on `threads`. */
+typedef struct pyshap_run_options {
+  size_t size;
+  size_t threads; /* the most that may be used; 0 means 1 */
+  pyshap_progress progress;
+  void* context;
+} pyshap_run_options;
+
+/* ---------------------------------------------------------------- forests */
+
+/* Turns the margins m of a row, times link_scale, into the model's response. */
+typedef enum pyshap_link {
+  PYSHAP_LINK_IDENTITY = 0,
+  PYSHAP_LINK_LOGISTIC = 1, /* 1 / (1 + exp(-m)), each output alone */
+  PYSHAP_LINK_SOFTMAX = 2,
+  PYSHAP_LINK_EXP = 3,
+  PYSHAP_LINK_SOFTPLUS = 4,     /* log(1 + exp(m)) */
+  PYSHAP_LINK_SIGNED_SQUARE = 5 /* m |m| */
+} pyshap_link;
+
+/* Bits of pyshap_forest_arrays.split_flags. */
+#define PYSHAP_MISSING_LEFT 1      /* a missing value goes left, not right */
+#define PYSHAP_MARKER_IS_MISSING 2 /* values from marker_low to marker_high count as missing */
+
+/* Bits of pyshap_forest_arrays.code_flags: how a value x becomes the category code trunc(x). */
+#define PYSHAP_CODES_FLOAT32 1         /* x is rounded to float32 first */
+#define PYSHAP_CODES_ABOVE_MINUS_ONE 2 /* -1 < x < 0 is code 0; otherwise it is in no set */
+
+/* A sum of trees. Node arrays hold the trees one after another. A tree's first node is its root,
+ * children count from there, and nodes that the root does not reach are ignored.
+ * A row goes left when x <= threshold or, in a category split, when x's code is in the set. */
+typedef struct pyshap_forest_arrays {
+  size_t size;
+  size_t n_trees;
+  size_t n_nodes;
+  size_t n_columns;
+  size_t n_outputs;  /* 0 means 1 */
+  size_t leaf_width; /* values in a leaf; 0 means 1 */
+
+  const int64_t* tree_start;  /* n_trees + 1: each tree's first node, then n_nodes */
+  const int32_t* tree_output; /* n_trees: the first output that the tree adds to; NULL: 0 */
+  const int32_t* left;        /* n_nodes: -1 in a leaf */
+  const int32_t* right;       /* n_nodes */
+  const int32_t* column;      /* n_nodes */
+  const double* threshold;    /* n_nodes */
+  const uint8_t* split_flags; /* n_nodes; NULL: 0 */
+  const double* cover;        /* n_nodes: the training weight that reached the node */
+  const double* value;        /* n_nodes x leaf_width; read in leaves only */
+  const double* base;         /* n_outputs, added to the sum of the trees; NULL: 0 */
+
+  size_t n_sets;
+  size_t n_set_words;
+  const int32_t* category_set; /* n_nodes: the split's set, -1 if numeric; NULL: all numeric */
+  const int64_t* set_start;    /* n_sets + 1: each set's first word, then n_set_words */
+  const uint32_t* set_words;   /* code c is bit c % 32 of the set's word c / 32 */
+
+  double marker_low;
+  double marker_high;
+  double link_scale; /* 0 means 1 */
+  int32_t link;      /* a pyshap_link */
+  uint32_t code_flags;
+} pyshap_forest_arrays;
+
+typedef struct pyshap_forest pyshap_forest;
+
+/* Validates and copies the arrays. A malformed forest gives PYSHAP_INVALID_MODEL. */
+PYSHAP_API pyshap_status pyshap_forest_create(const pyshap_forest_arrays* arrays,
+                                              pyshap_forest** forest);
+
+/* NULL is allowed. Explainers keep their forest alive, so handles are freed in any order. */
+PYSHAP_API void pyshap_forest_free(pyshap_forest* forest);
+
+/* Sizes of a forest; 0 for NULL. */
+PYSHAP_API size_t pyshap_forest_columns(const pyshap_forest* forest);
+PYSHAP_API size_t pyshap_forest_outputs(const pyshap_forest* forest);
+PYSHAP_API size_t pyshap_forest_depth(const pyshap_forest* forest);
+
+/* Writes rows x outputs margins or, if apply_link is nonzero, responses. */
+PYSHAP_API pyshap_status pyshap_forest_predict(const pyshap_forest* forest, const pyshap_matrix* x,
+                                               int apply_link, double* out, size_t out_length,
+                                               const pyshap_run_options* run);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

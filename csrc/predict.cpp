@@ -1,0 +1,75 @@
+#include "predict.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pyshap {
+namespace {
+
+constexpr size_t kRowsPerTask = 64;
+constexpr size_t kTreesAtOnce = 8;
+constexpr double kSecondsPerLevel = 2e-9;
+
+double respond(pyshap_link link, double margin) {
+  switch (link) {
+    case PYSHAP_LINK_LOGISTIC:
+      return 1 / (1 + std::exp(-margin));
+    case PYSHAP_LINK_EXP:
+      return std::exp(margin);
+    case PYSHAP_LINK_SOFTPLUS:
+      return std::max(margin, 0.0) + std::log1p(std::exp(-std::abs(margin)));
+    case PYSHAP_LINK_SIGNED_SQUARE:
+      return margin * std::abs(margin);
+    default:
+      return margin;
+  }
+}
+
+}  // namespace
+
+void predict_row(const Forest& forest, const Matrix& x, size_t row, double* margins) {
+  std::copy(forest.base.begin(), forest.base.end(), margins);
+  // Descending several trees in step hides the wait for each node.
+  for (size_t first = 0; first < forest.trees.size(); first += kTreesAtOnce) {
+    const size_t count = std::min(kTreesAtOnce, forest.trees.size() - first);
+    const Node* nodes[kTreesAtOnce];
+    for (size_t i = 0; i < count; ++i) nodes[i] = forest.trees[first + i].nodes.data();
+    for (bool moved = true; moved;) {
+      moved = false;
+      for (size_t i = 0; i < count; ++i) {
+        if (nodes[i]->is_leaf()) continue;
+        nodes[i] = next_node(forest, nodes[i], x, row);
+        moved = true;
+      }
+    }
+    for (size_t i = 0; i < count; ++i) {
+      const double* values = forest.leaf_values(*nodes[i]);
+      double* outputs = margins + forest.trees[first + i].first_output;
+      for (size_t k = 0; k < forest.leaf_width; ++k) outputs[k] += values[k];
+    }
+  }
+}
+
+void apply_link(const Forest& forest, double* margins) {
+  const std::span outputs(margins, forest.n_outputs);
+  for (double& margin : outputs) margin = respond(forest.link, margin * forest.link_scale);
+  if (forest.link != PYSHAP_LINK_SOFTMAX) return;
+  const double largest = *std::max_element(outputs.begin(), outputs.end());
+  double total = 0;
+  for (double& margin : outputs) total += margin = std::exp(margin - largest);
+  for (double& margin : outputs) margin /= total;
+}
+
+void predict(const Forest& forest, const Matrix& x, bool with_link, double* out, Run& run) {
+  const auto levels = static_cast<double>(x.rows * forest.trees.size() * forest.depth);
+  run.for_each(divide_up(x.rows, kRowsPerTask), levels * kSecondsPerLevel,
+               [&](size_t task, size_t) {
+                 const size_t end = std::min(x.rows, (task + 1) * kRowsPerTask);
+                 for (size_t row = task * kRowsPerTask; row < end; ++row) {
+                   predict_row(forest, x, row, out + row * forest.n_outputs);
+                   if (with_link) apply_link(forest, out + row * forest.n_outputs);
+                 }
+               });
+}
+
+}  // namespace pyshap

@@ -1,0 +1,24 @@
+// Margins and links, by plain descent: the independent side of every check on the kernels.
+#pragma once
+
+#include "forest.hpp"
+#include "matrix.hpp"
+#include "parallel.hpp"
+
+namespace pyshap {
+
+inline const Node* next_node(const Forest& forest, const Node* node, const Matrix& x, size_t row) {
+  const bool left = forest.routing.goes_left(node->split, x.at(row, node->split.column));
+  return node + (left ? 1 : node->right);
+}
+
+// Writes the n_outputs margins of one row.
+void predict_row(const Forest& forest, const Matrix& x, size_t row, double* margins);
+
+// Turns the n_outputs margins of one row into responses, in place.
+void apply_link(const Forest& forest, double* margins);
+
+// Writes rows x n_outputs margins or responses.
+void predict(const Forest& forest, const Matrix& x, bool with_link, double* out, Run& run);
+
+}  // namespace pyshap

@@ -1,0 +1,42 @@
+from collections.abc import Callable
+from typing import Any, Self, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+def version() -> str: ...
+def instruction_sets() -> list[str]: ...
+
+@final
+class Call:
+    def __new__(cls, threads: int, on_progress: Callable[[float], None] | None = None) -> Self: ...
+
+class NativeForest:
+    def __new__(
+        cls,
+        *,
+        n_columns: int,
+        tree_start: NDArray[np.int64],
+        tree_output: NDArray[np.int32],
+        left: NDArray[np.int32],
+        right: NDArray[np.int32],
+        column: NDArray[np.int32],
+        threshold: NDArray[np.float64],
+        split_flags: NDArray[np.uint8],
+        cover: NDArray[np.float64],
+        value: NDArray[np.float64],
+        base: NDArray[np.float64],
+        category_set: NDArray[np.int32],
+        set_start: NDArray[np.int64],
+        set_words: NDArray[np.uint32],
+        marker_low: float,
+        marker_high: float,
+        code_flags: int,
+        link: int,
+        link_scale: float,
+    ) -> Self: ...
+    @property
+    def depth(self) -> int: ...
+    def predict(
+        self, x: NDArray[Any], out: NDArray[np.float64], apply_link: bool, threads: int
+    ) -> None: ...

@@ -1,0 +1,95 @@
+# The C interface for Cython: `cimport pyshap.capi`. pyshap.h documents each name.
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+
+cdef extern from "pyshap.h" nogil:
+    enum:
+        PYSHAP_ABI_VERSION
+        PYSHAP_MISSING_LEFT
+        PYSHAP_MARKER_IS_MISSING
+        PYSHAP_CODES_FLOAT32
+        PYSHAP_CODES_ABOVE_MINUS_ONE
+
+    ctypedef enum pyshap_status:
+        PYSHAP_OK
+        PYSHAP_INVALID_ARGUMENT
+        PYSHAP_INVALID_MODEL
+        PYSHAP_OUT_OF_MEMORY
+        PYSHAP_CANCELLED
+        PYSHAP_CHECK_FAILED
+        PYSHAP_INTERNAL_ERROR
+
+    int32_t pyshap_abi_version()
+    const char* pyshap_version()
+    const char* pyshap_last_error()
+    const char* pyshap_instruction_set(size_t rank)
+
+    ctypedef enum pyshap_dtype:
+        PYSHAP_FLOAT64
+        PYSHAP_FLOAT32
+
+    ctypedef struct pyshap_matrix:
+        const void* data
+        size_t rows
+        size_t columns
+        ptrdiff_t row_stride
+        ptrdiff_t column_stride
+        int32_t dtype
+
+    ctypedef int (*pyshap_progress)(void* context, double done) noexcept nogil
+
+    ctypedef struct pyshap_run_options:
+        size_t size
+        size_t threads
+        pyshap_progress progress
+        void* context
+
+    ctypedef enum pyshap_link:
+        PYSHAP_LINK_IDENTITY
+        PYSHAP_LINK_LOGISTIC
+        PYSHAP_LINK_SOFTMAX
+        PYSHAP_LINK_EXP
+        PYSHAP_LINK_SOFTPLUS
+        PYSHAP_LINK_SIGNED_SQUARE
+
+    ctypedef struct pyshap_forest_arrays:
+        size_t size
+        size_t n_trees
+        size_t n_nodes
+        size_t n_columns
+        size_t n_outputs
+        size_t leaf_width
+        const int64_t* tree_start
+        const int32_t* tree_output
+        const int32_t* left
+        const int32_t* right
+        const int32_t* column
+        const double* threshold
+        const uint8_t* split_flags
+        const double* cover
+        const double* value
+        const double* base
+        size_t n_sets
+        size_t n_set_words
+        const int32_t* category_set
+        const int64_t* set_start
+        const uint32_t* set_words
+        double marker_low
+        double marker_high
+        double link_scale
+        int32_t link
+        uint32_t code_flags
+
+    ctypedef struct pyshap_forest:
+        pass
+
+    pyshap_status pyshap_forest_create(const pyshap_forest_arrays* arrays, pyshap_forest** forest)
+    void pyshap_forest_free(pyshap_forest* forest)
+    size_t pyshap_forest_columns(const pyshap_forest* forest)
+    size_t pyshap_forest_outputs(const pyshap_forest* forest)
+    size_t pyshap_forest_depth(const pyshap_forest* forest)
+    pyshap_status pyshap_forest_predict(
+        const pyshap_forest* forest, const pyshap_matrix* x, int apply_link, double* out,
+        size_t out_length, const pyshap_run_options* run)
