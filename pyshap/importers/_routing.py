@@ -1,0 +1,76 @@
+"""Each library's comparisons, restated in the forest's one split form."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyshap._errors import InvalidModelError
+
+_DOWN, _UP = np.float32(-np.inf), np.float32(np.inf)
+_MAX_SET_WORDS = 2**26
+MAX_OUTPUTS = 100_000  # as in the C library; readers check it before they allocate
+
+
+def float32_at_most(thresholds: NDArray[Any]) -> NDArray[np.float64]:
+    """Return the t for which ``x <= t`` in float64 is ``float32(x) <= threshold``."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        floor = thresholds.astype(np.float32)
+        if thresholds.dtype.itemsize > 4:
+            floor = np.where(floor > thresholds, np.nextafter(floor, _DOWN), floor)
+        # Rounding treats infinity as the float after the largest one.
+        low = np.maximum(floor, -(2.0**128), dtype=np.float64)
+        high = np.minimum(np.nextafter(floor, _UP), 2.0**128, dtype=np.float64)
+        middle = (low + high) / 2
+        # A tie rounds to the even neighbour, so after an odd floor the middle goes right.
+        odd = (floor.view(np.int32) & 1).astype(np.int64)
+        moved: NDArray[np.int64] = middle.view(np.int64) - np.where(middle < 0, -odd, odd)
+    return moved.view(np.float64)
+
+
+def float32_below(thresholds: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Return the t for which ``x <= t`` is ``float32(x) < threshold``; -inf has no such t."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float32_at_most(np.nextafter(thresholds, _DOWN))
+
+
+def offsets_of(sizes: Any) -> NDArray[np.int64]:
+    """Return where each of the parts starts when joined, and the total at the end."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def spans(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
+    """Return the indices ``start, ..., start + size - 1`` of every span, joined."""
+    offsets = offsets_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+
+
+def check_set_words(count: int) -> None:
+    """Refuse category sets that would take more memory than any real model's."""
+    if count > _MAX_SET_WORDS:
+        raise InvalidModelError(
+            f"The model's category sets need {count * 4 >> 20} MB, above the limit of "
+            f"{_MAX_SET_WORDS * 4 >> 20} MB. Train it on fewer levels."
+        )
+
+
+def sets_of_codes(codes: NDArray[Any], sizes: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    """Return a forest's `set_start` and `set_words` for lists of codes, given end to end."""
+    codes = codes.astype(np.int64)
+    if (codes < 0).any():
+        raise ValueError("a category is negative")
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    n_words = np.zeros(len(sizes), np.int64)
+    np.maximum.at(n_words, owner, codes // 32 + 1)
+    check_set_words(int(n_words.sum(dtype=np.float64)))
+    start = offsets_of(n_words)
+    words = np.zeros(start[-1], np.uint32)
+    np.bitwise_or.at(words, start[owner] + codes // 32, (1 << codes % 32).astype(np.uint32))
+    return {"set_start": start, "set_words": words}
+
+
+def number_sets(is_categorical: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """Return a forest's `category_set` when each category split has its own set, in order."""
+    return np.where(is_categorical, np.cumsum(is_categorical, dtype=np.int32), 0) - 1

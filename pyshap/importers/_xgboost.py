@@ -1,0 +1,277 @@
+"""XGBoost: wrappers, boosters, and models saved as JSON or UBJSON."""
+
+import json
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyshap._errors import InvalidModelError
+from pyshap._forest import CODES_FLOAT32, MARKER_IS_MISSING, Forest, Link
+from pyshap._inputs import Inputs
+from pyshap.importers import _routing, _ubjson
+from pyshap.importers._source import Source, is_a, not_additive, not_fitted, reading, require
+from pyshap.importers._ubjson import Joined
+
+_NODE_FIELDS = ("left_children", "right_children", "split_indices", "split_conditions")
+_TREE_FIELDS = (
+    *_NODE_FIELDS,
+    *("default_left", "sum_hessian", "split_type", "base_weights", "leaf_weights"),
+    *("categories", "categories_nodes", "categories_segments", "categories_sizes"),
+)
+
+# Objective: its link, and the unit of its margin where the link does not tell.
+_OBJECTIVES: dict[str, tuple[Link | None, str | None]] = {
+    "binary:hinge": (None, None),
+    "binary:logistic": ("logistic", None),
+    "binary:logitraw": ("identity", "log-odds"),
+    "count:poisson": ("exp", None),
+    "multi:softmax": ("softmax", None),
+    "multi:softprob": ("softmax", None),
+    "rank:map": ("identity", "score"),
+    "rank:ndcg": ("identity", "score"),
+    "rank:pairwise": ("identity", "score"),
+    "reg:absoluteerror": ("identity", None),
+    "reg:expectileerror": ("identity", None),
+    "reg:gamma": ("exp", None),
+    "reg:linear": ("identity", None),
+    "reg:logistic": ("logistic", None),
+    "reg:pseudohubererror": ("identity", None),
+    "reg:quantileerror": ("identity", None),
+    "reg:squarederror": ("identity", None),
+    "reg:squaredlogerror": ("identity", None),
+    "reg:tweedie": ("exp", None),
+    "survival:aft": ("exp", None),
+    "survival:cox": ("exp", None),
+}
+_SMALLEST_STEP = np.float32(1e-6)  # XGBoost's kRtEps
+
+
+def accepts(model: object) -> bool:
+    """Tell whether this is an XGBoost model."""
+    return is_a(model, "xgboost", "Booster", "XGBModel")
+
+
+def is_additive(model: Any) -> bool:
+    """Tell whether the model has trees, not a linear booster."""
+    booster = model if is_a(model, "xgboost", "Booster") else getattr(model, "_Booster", None)
+    if booster is None:
+        return bool(model.booster != "gblinear")
+    name: str = json.loads(booster.save_config())["learner"]["gradient_booster"]["name"]
+    return name != "gblinear"
+
+
+def read(model: Any) -> Source:
+    """Read the trees that the model's own ``predict`` uses."""
+    is_wrapper = is_a(model, "xgboost", "XGBModel")
+    if is_wrapper and not model.__sklearn_is_fitted__():
+        raise not_fitted(model)
+    booster = model.get_booster() if is_wrapper else model
+    try:
+        saved = bytes(booster.save_raw("ubj"))
+    except ValueError as error:
+        raise not_fitted(model) from error
+    missing = model.missing if is_wrapper and model.missing is not None else np.nan
+    classes = model.classes_ if is_a(model, "xgboost", "XGBClassifier") else None
+    with reading("This XGBoost model"):
+        forest = _forest(_decode_ubjson(saved)["learner"], is_wrapper, missing, classes)
+
+    def predict(rows: NDArray[np.float64]) -> Any:
+        # A slice is a cheap copy, whose settings we may change.
+        rounds = getattr(model, "best_iteration", -1) + 1 if is_wrapper else 0
+        twin = booster[: rounds or None] if forest.n_trees else booster.copy()
+        twin.set_param({"nthread": 1, "device": "cpu"})
+        return twin.inplace_predict(
+            rows, predict_type="margin", missing=missing, validate_features=False
+        )
+
+    return Source(forest, predict, float(np.finfo(np.float32).eps))
+
+
+def read_ubjson(data: bytes) -> Forest:
+    """Read a model saved as UBJSON."""
+    return _read_saved(_decode_ubjson(data)["learner"])
+
+
+def read_json(document: dict[str, Any]) -> Forest:
+    """Read a model saved as JSON."""
+    model = _tree_model(document["learner"])
+    model["trees"] = _ubjson.join_fields(model["trees"], _TREE_FIELDS)
+    return _read_saved(document["learner"])
+
+
+def _read_saved(learner: dict[str, Any]) -> Forest:
+    return _forest(learner, "scikit_learn" in learner.get("attributes", {}), np.nan, None)
+
+
+def _decode_ubjson(data: bytes) -> Any:
+    return _ubjson.loads(data, "trees", _TREE_FIELDS)
+
+
+def _tree_model(learner: dict[str, Any]) -> Any:
+    booster = learner["gradient_booster"]
+    if booster["name"] == "gblinear":
+        raise not_additive("This XGBoost model", "its booster is gblinear")
+    return booster.get("gbtree", booster)["model"]  # older releases nest the trees of DART
+
+
+def _forest(learner: dict[str, Any], is_wrapper: bool, missing: float, classes: Any) -> Forest:
+    model, sizes = _tree_model(learner), learner["learner_model_param"]
+    n_columns = int(sizes["num_feature"])
+    n_outputs = max(int(sizes["num_class"]), int(sizes.get("num_target", 1)), 1)
+    trees: dict[str, Joined] = model["trees"] or dict.fromkeys(_TREE_FIELDS[:6], Joined.of([]))
+    tree_sizes = trees["left_children"].sizes
+    n_trees = int(model["gbtree_model_param"]["num_trees"])
+    require(len(tree_sizes) == n_trees, f"it holds {len(tree_sizes)} of its {n_trees} trees")
+    for field in _TREE_FIELDS[:7]:
+        if field in trees:
+            require(np.array_equal(trees[field].sizes, tree_sizes), f"{field} has a wrong length")
+
+    value = _leaf_values(trees, n_outputs)
+    weights = model.get("weight_drop", learner["gradient_booster"].get("weight_drop", ()))
+    if len(weights):
+        value = value * np.repeat(np.float32(weights), tree_sizes).astype(np.float64)[:, None]
+    forest = Forest(
+        n_columns=n_columns,
+        tree_start=_routing.offsets_of(tree_sizes),
+        tree_output=model["tree_info"],
+        tree_round=_rounds(model, n_trees, n_outputs),
+        cover=_float32(trees["sum_hessian"]),
+        value=value,
+        classes=classes,
+        inputs=_inputs(learner, model, n_columns),
+        **_splits(trees, missing),
+        **_output(learner["objective"]["name"], sizes["base_score"], n_outputs),
+    )
+    # A wrapper's predict stops at the best round; a booster's does not.
+    best = learner.get("attributes", {}).get("best_iteration")
+    return forest.first_rounds(int(best) + 1) if is_wrapper and best is not None else forest
+
+
+def _float32(field: Joined) -> NDArray[np.float32]:
+    # JSON holds the shortest decimals that give these float32 numbers back.
+    return field.values.astype(np.float32)
+
+
+def _rounds(model: dict[str, Any], n_trees: int, n_outputs: int) -> NDArray[np.int64]:
+    if "iteration_indptr" in model:
+        return np.searchsorted(model["iteration_indptr"], np.arange(n_trees), "right") - 1
+    parallel = int(model["gbtree_model_param"].get("num_parallel_tree", 1))
+    return np.arange(n_trees) // (parallel * n_outputs)
+
+
+def _leaf_values(trees: dict[str, Joined], n_outputs: int) -> NDArray[np.float32]:
+    left = trees["left_children"]
+    weights = trees.get("base_weights", left)
+    if np.array_equal(weights.sizes, left.sizes) and "leaf_weights" not in trees:
+        return _float32(trees["split_conditions"])[:, None]
+    if "leaf_weights" not in trees:
+        require(np.array_equal(weights.sizes, left.sizes * n_outputs), "a leaf has a wrong width")
+        return _float32(weights).reshape(-1, n_outputs)
+    # A vector leaf's right child is its row among its tree's leaf weights.
+    weights, leaves = trees["leaf_weights"], left.values == -1
+    n_rows, rest = np.divmod(weights.sizes, n_outputs)
+    row = trees["right_children"].values[leaves]
+    owner = np.repeat(np.arange(len(n_rows)), left.sizes)[leaves]
+    fits = not rest.any() and ((row >= 0) & (row < n_rows[owner])).all()
+    require(fits and len(leaves) <= 4 * n_rows.sum(), "a leaf has no weights")
+    value = np.zeros((len(leaves), n_outputs), np.float32)
+    first_row = _routing.offsets_of(n_rows)[owner]
+    value[leaves] = _float32(weights).reshape(-1, n_outputs)[first_row + row]
+    return value
+
+
+def _splits(trees: dict[str, Joined], missing: float) -> dict[str, Any]:
+    left, right = trees["left_children"].values, trees["right_children"].values
+    condition = _float32(trees["split_conditions"])
+    threshold = _routing.float32_below(condition)
+    arrays: dict[str, Any] = {"code_flags": CODES_FLOAT32}
+
+    # Nothing is below minus infinity, and a category set names the rows that go right:
+    # both are our own form with the children exchanged.
+    exchanged = condition == -np.inf
+    threshold[exchanged] = np.inf
+    if "split_type" in trees and trees["split_type"].values.any():
+        require(trees["split_type"].values.max() == 1, "a split is of an unknown type")
+        arrays |= _category_sets(trees)
+        exchanged |= arrays["category_set"] >= 0
+    exchanged &= left != -1
+    flags = ((trees["default_left"].values != 0) ^ exchanged).view(np.uint8)
+    if exchanged.any():
+        require((right[exchanged] >= 0).all(), "a split lacks a child")
+        left, right = np.where(exchanged, right, left), np.where(exchanged, left, right)
+
+    if not np.isnan(missing):
+        marker = np.array([missing], np.float32)
+        below = _routing.float32_below(marker)[0]
+        arrays["marker_low"] = np.nextafter(below, np.inf) if marker[0] > -np.inf else -np.inf
+        arrays["marker_high"] = _routing.float32_at_most(marker)[0]
+        flags |= MARKER_IS_MISSING
+    column = trees["split_indices"].values
+    return arrays | {
+        "left": left,
+        "right": right,
+        "column": column,
+        "threshold": threshold,
+        "split_flags": flags,
+    }
+
+
+def _category_sets(trees: dict[str, Joined]) -> dict[str, Any]:
+    codes, nodes, kinds = trees["categories"], trees["categories_nodes"], trees["split_type"]
+    begin, size = trees["categories_segments"].values, trees["categories_sizes"].values
+    owner = np.repeat(np.arange(len(nodes.sizes)), nodes.sizes)
+    available = codes.sizes[owner]
+    fits = (begin >= 0) & (size >= 0) & (begin <= available) & (size <= available - begin)
+    require(fits.all() and size.sum() <= len(codes.values), "a category set is out of range")
+    is_categorical = kinds.values == 1
+    listed = _routing.offsets_of(kinds.sizes)[owner] + nodes.values
+    require(np.array_equal(listed, np.flatnonzero(is_categorical)), "a split has no category set")
+    members = _routing.spans(_routing.offsets_of(codes.sizes)[owner] + begin, size)
+    return {
+        "category_set": _routing.number_sets(is_categorical),
+        **_routing.sets_of_codes(codes.values[members], size),
+    }
+
+
+def _output(objective: str, base_score: str, n_outputs: int) -> dict[str, Any]:
+    if objective not in _OBJECTIVES:
+        raise InvalidModelError(
+            f"pyshap does not know XGBoost's objective {objective!r}. "
+            "pyshap.Explainer(model.predict, background) samples any model."
+        )
+    link, unit = _OBJECTIVES[objective]
+    base = np.array(base_score.strip("[]").split(","), np.float32)
+    require(len(base) in (1, n_outputs), f"it has {len(base)} base scores for {n_outputs} outputs")
+    require(n_outputs <= _routing.MAX_OUTPUTS, f"it has {n_outputs} outputs")
+    # The stored score is a response. XGBoost turns it into a margin in float32.
+    if link == "logistic":
+        base = -np.log(1 / np.clip(base, _SMALLEST_STEP, 1 - _SMALLEST_STEP) - 1)
+    elif link == "exp":
+        base = np.log(base)
+    elif objective == "reg:expectileerror" and n_outputs > 1:
+        # Each further expectile is the one before plus the softplus of its own margin.
+        gap = np.maximum(np.diff(base) - _SMALLEST_STEP, _SMALLEST_STEP)
+        base[1:] = gap + np.log(-np.expm1(-gap))
+        link = None
+    return {"base": np.broadcast_to(base, n_outputs), "link": link, "unit": unit}
+
+
+def _inputs(learner: dict[str, Any], model: dict[str, Any], n_columns: int) -> Inputs:
+    stored = model.get("cats", {}).get("enc", [])
+    levels = {index: _levels(entry) for index, entry in enumerate(stored) if len(entry["values"])}
+    return Inputs(
+        n_columns,
+        names=learner.get("feature_names") or None,
+        levels=levels,
+        library="xgboost",
+    )
+
+
+def _levels(entry: dict[str, Any]) -> list[Any]:
+    values = np.asarray(entry["values"])
+    if "offsets" not in entry:
+        return list(values.tolist())
+    text = values.astype(np.uint8).tobytes()
+    return [text[begin:end].decode(errors="replace") for begin, end in pairwise(entry["offsets"])]
