@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -66,6 +66,11 @@ def to_floats(cells: NDArray[Any]) -> NDArray[Any]:
         return np.array([np.nan if is_missing(cell) else float(cell) for cell in cells])
 
 
+def may_be_rounded(cells: NDArray[Any], source: np.dtype[Any]) -> bool:
+    """Tell whether integers that became floats, to hold NaN, are too large for that."""
+    return source.kind in "iu" and cells.dtype.kind == "f" and bool((abs(cells) >= 2**53).any())
+
+
 def factorize(cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
     """Return each cell's position among the distinct values, or MISSING, and those values."""
     if cells.dtype.kind in "biufU" and len(cells) > 16:
@@ -99,15 +104,23 @@ def _identity(cell: Any) -> object:
     return id(cell)
 
 
-def is_same(before: NDArray[Any], after: NDArray[Any]) -> bool:
+def is_same(before: Iterable[Any], after: Iterable[Any]) -> bool:
     """Tell whether a cast kept every value. Python compares integers with floats exactly."""
     return all(
         is_missing(a) and is_missing(b) if is_missing(a) or is_missing(b) else a == b
-        for a, b in zip(_listed(before), _listed(after), strict=True)
+        for a, b in zip(map(_plain, before), map(_plain, after), strict=True)
     )
 
 
-def _listed(cells: NDArray[Any]) -> list[Any]:
+def with_nulls(cells: NDArray[Any], target: np.dtype[Any]) -> list[Any]:
+    """List cells for a polars or Arrow column, in which only floats can be NaN."""
     if cells.dtype.kind in "mM":
-        return list(cells)
-    return [cell.item() if isinstance(cell, np.number) else cell for cell in cells.tolist()]
+        cells = cells.astype(f"{cells.dtype.kind}8[us]")
+    return [
+        None if is_missing(cell) and not (target.kind == "f" and isinstance(cell, float)) else cell
+        for cell in map(_plain, cells.tolist())
+    ]
+
+
+def _plain(cell: Any) -> Any:
+    return cell.item() if isinstance(cell, (np.number, np.bool_)) else cell

@@ -43,24 +43,53 @@ def as_table(X: Any) -> Table:
     if _is(X, "pandas", "Series"):
         index = None if X.name is None else [X.name]
         return _single_row(X.to_numpy(), names_of(X.index.tolist()), index)
-    return _from_other(X)
+    table = _from_frame(X) or _from_holder(X)
+    return table or _from_array_like(X)
 
 
 def _is(X: Any, module: str, name: str) -> bool:
     return isinstance(X, getattr(sys.modules.get(module), name, ()))
 
 
-def _from_other(X: Any) -> Table:
+def _from_frame(X: Any) -> Table | None:
+    if _is(X, "polars", "DataFrame"):
+        from pyshap.tables._polars import PolarsTable
+
+        return PolarsTable(X)
+    if _is(X, "polars", "LazyFrame"):
+        raise TypeError("A polars LazyFrame has no rows yet. Pass frame.collect().")
+    if hasattr(X, "__dask_graph__"):
+        raise TypeError("Only the rows to explain can be a Dask collection. Pass data.compute().")
+    # Single columns offer the Arrow stream too.
+    is_table = hasattr(X, "columns") or hasattr(X, "schema")
+    if is_table and hasattr(X, "__arrow_c_stream__"):
+        import pyarrow as pa
+
+        from pyshap.tables._arrow import ArrowTable
+
+        return ArrowTable(X if isinstance(X, pa.Table) else pa.table(X))
+    return None
+
+
+def _from_holder(X: Any) -> Table | None:
+    if _is(X, "xgboost", "DMatrix") or _is(X, "catboost", "Pool"):
+        from pyshap.tables import _boosters
+
+        return (_boosters.from_pool if _is(X, "catboost", "Pool") else _boosters.from_dmatrix)(X)
     if _is(X, "scipy.sparse", "sparray") or _is(X, "scipy.sparse", "spmatrix"):
         from pyshap.tables._sparse import SparseTable
 
         table = SparseTable(X.reshape(1, -1) if X.ndim == 1 else X)
         table.is_single_row = X.ndim == 1
         return table
-    if isinstance(X, np.ma.MaskedArray):
+    return None
+
+
+def _from_array_like(X: Any) -> Table:
+    if _is(X, "numpy.ma", "MaskedArray"):
         wide = X.astype(np.result_type(X.dtype, np.float32) if X.dtype.kind in "biuf" else object)
         return _from_array(np.asarray(wide.filled(np.nan)))
-    if hasattr(X, "__array__") and not isinstance(X, np.generic):
+    if hasattr(X, "__array__") and (np.ndim(X) or isinstance(X, np.void)):
         return _from_array(np.asarray(X))
     hint = " Read the file into a frame first." if isinstance(X, (str, os.PathLike)) else ""
     raise TypeError(

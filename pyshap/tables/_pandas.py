@@ -64,13 +64,12 @@ class PandasTable(Table):
             return np.asarray(array.astype(object))
         if not array.isna().any():
             return np.asarray(array, dtype)
-        return np.asarray(array.to_numpy(exact_float({dtype}), na_value=np.nan))
+        cells = np.asarray(array.to_numpy(exact_float({dtype}), na_value=np.nan))
+        return _cells.objects(list(array)) if _cells.may_be_rounded(cells, dtype) else cells
 
     def levels(self, j: int) -> list[Any] | None:
         array = self._array(j)
-        if isinstance(array, pd.Categorical):
-            return list(array.categories.tolist())
-        return self.factorize(j)[1] if _classify(array.dtype)[0] == "category" else None
+        return array.categories.tolist() if isinstance(array, pd.Categorical) else None
 
     def factorize(self, j: int) -> tuple[NDArray[np.integer[Any]], list[Any]]:
         array = self._array(j)
@@ -92,16 +91,14 @@ class PandasTable(Table):
         blocks = self.native._mgr.blocks
         if len(blocks) == 1 and not replace and _is_plain(blocks[0].values):
             return ArrayTable(self.native.to_numpy()).numbers(dtype)
-        matrix = self._blank(dtype, replace)
+        matrix, pending = self._blank(dtype, replace), set(replace)
         for block in blocks:
             if _is_plain(block.values):
                 self._write(matrix, block.mgr_locs.indexer, block.values.T)
-                continue
-            for j in block.mgr_locs.as_array.tolist():
-                if j not in replace:
-                    self._write(matrix, j, self._column_numbers(j))
-        for j, values in replace.items():
-            self._write(matrix, j, values)
+            else:
+                pending.update(block.mgr_locs.as_array.tolist())
+        for j in sorted(pending):
+            self._write(matrix, j, replace[j] if j in replace else self._column_numbers(j))
         return matrix
 
     def _column_ids(self, j: int) -> NDArray[np.integer[Any]]:

@@ -40,6 +40,8 @@ class Table(ABC):
         The user gave one row with one dimension, and expects results without a row axis.
     source_columns : tuple of int or None
         After `align` moved or dropped columns, where each one was in the user's table.
+    base_margin : ndarray, (rows, outputs), or None
+        The base margin of a DMatrix or the baseline of a Pool. Selections do not carry it.
     """
 
     container: Container
@@ -50,6 +52,7 @@ class Table(ABC):
     index: Any = None
     is_single_row: bool = False
     source_columns: tuple[int, ...] | None = None
+    base_margin: NDArray[np.float64] | None = None
 
     # ---- What each container implements
 
@@ -132,7 +135,7 @@ class Table(ABC):
             positions = find_columns(self.names, wanted)
             if positions is not None:
                 table = self.columns(positions)
-                table.source_columns = positions
+                table.source_columns, table.base_margin = positions, self.base_margin
                 return table
         if n_columns is not None and self.n_columns != n_columns:
             hint = " A 1-D input is one row; for one column, use reshape(-1, 1)."
