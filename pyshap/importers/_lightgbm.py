@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap._forest import CODES_ABOVE_MINUS_ONE, MARKER_IS_MISSING, Forest, Link
-from pyshap._inputs import Inputs
+from pyshap._inputs import CodedInputs, Inputs
 from pyshap.importers import _routing
 from pyshap.importers._source import Source, is_a, not_additive, not_fitted, reading, require
 
@@ -227,10 +227,11 @@ def _inputs(header: dict[str, str], footer: str, n_columns: int) -> Inputs:
     declared = footer.partition("\n[categorical_feature: ")[2].partition("]")[0].split(",")
     categorical |= {int(index) for index in declared if index.isdigit()}
     known = len(categorical) == len(level_lists or ())
-    return Inputs(
+    return CodedInputs(
         n_columns,
         names=None if unnamed else names,
         levels=dict(zip(sorted(categorical), level_lists or (), strict=True)) if known else None,
-        level_lists=level_lists,
-        library="lightgbm",
+        level_lists=level_lists or (),
+        own_codes=level_lists is None,
+        narrows_integers=True,
     )

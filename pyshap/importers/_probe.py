@@ -43,7 +43,7 @@ def _rounding_bound(forest: Forest, epsilon: float) -> float:
         leaves = np.where(forest.left[:, None] == -1, np.abs(forest.value), 0).ravel()
         peaks = np.maximum.reduceat(leaves, forest.tree_start[:-1] * forest.value.shape[1])
         largest += np.bincount(forest.tree_output, peaks).max()
-        additions = np.bincount(forest.tree_output).max()
+        additions = int(np.bincount(forest.tree_output).max())
     if forest.link != "identity":
         largest = max(largest, 1)  # the base may have come through a logarithm
     return float((8 + additions / 2) * max(epsilon, 1e-13) * largest)
@@ -65,8 +65,6 @@ def probe_rows(forest: Forest, n_rows: int = _ROWS, seed: int = 0) -> NDArray[np
         cells = rng.integers(n_rows, size=len(nodes)), inputs.column_input[forest.column[nodes]]
         rows[cells] = _values_near(forest, nodes, rng)
 
-    for index, candidates in inputs.level_numbers().items():
-        rows[:, index] = rng.choice(candidates, n_rows)
     odd = [0.0]
     if inputs.allows_missing:
         odd += [np.nan, np.nan]
@@ -76,13 +74,17 @@ def probe_rows(forest: Forest, n_rows: int = _ROWS, seed: int = 0) -> NDArray[np
     half = rows[n_rows // 2 :].reshape(-1)
     count = half.size // 4
     half[rng.integers(max(half.size, 1), size=count)] = rng.choice(odd, count)
+    for index, known in inputs.level_numbers().items():
+        # CatBoost has no missing level.
+        stays = np.isnan(rows[:, index]) & (index in inputs.levels)
+        rows[~stays, index] = rng.choice(known, n_rows)[~stays]
     return np.clip(rows, -_LARGEST, _LARGEST, out=rows)
 
 
 def _values_near(
     forest: Forest, nodes: NDArray[np.int64], rng: np.random.Generator
 ) -> NDArray[np.float64]:
-    values = np.clip(forest.threshold[nodes], -_LARGEST, _LARGEST)
+    values: NDArray[np.float64] = np.clip(forest.threshold[nodes], -_LARGEST, _LARGEST)
     values = np.where(rng.random(len(nodes)) < 0.5, values, np.nextafter(values, np.inf))
     sets = forest.category_set[nodes]
     in_set = sets >= 0

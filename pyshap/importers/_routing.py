@@ -44,7 +44,8 @@ def offsets_of(sizes: Any) -> NDArray[np.int64]:
 def spans(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
     """Return the indices ``start, ..., start + size - 1`` of every span, joined."""
     offsets = offsets_of(sizes)
-    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+    indices: NDArray[np.int64] = np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+    return indices
 
 
 def check_set_words(count: int) -> None:
@@ -56,7 +57,7 @@ def check_set_words(count: int) -> None:
         )
 
 
-def sets_of_codes(codes: NDArray[Any], sizes: NDArray[Any]) -> dict[str, NDArray[Any]]:
+def sets_of_codes(codes: NDArray[Any], sizes: NDArray[Any]) -> dict[str, Any]:
     """Return a forest's `set_start` and `set_words` for lists of codes, given end to end."""
     codes = codes.astype(np.int64)
     if (codes < 0).any():

@@ -41,7 +41,7 @@ def read(model: Any) -> Source:
 
 def _obstacle(model: Any) -> str | None:
     if is_a(model, "sklearn", "BaseGradientBoosting"):
-        start = getattr(model, "init_", "zero")
+        start: Any = getattr(model, "init_", "zero")
         constant = is_a(start, "sklearn", "DummyRegressor", "DummyClassifier")
         if start != "zero" and (not constant or start.strategy == "stratified"):
             return "it starts from the prediction of another estimator (init)"
@@ -169,7 +169,7 @@ def _expected_path_length(n_rows: NDArray[Any]) -> NDArray[np.float64]:
     """Return c(n) of Liu, Ting and Zhou, "Isolation Forest" (2008)."""
     many = np.maximum(n_rows, 3)
     lengths = 2 * (np.log(many - 1) + np.euler_gamma) - 2 * (many - 1) / many
-    return np.where(n_rows > 2, lengths, n_rows == 2)
+    return np.asarray(np.where(n_rows > 2, lengths, n_rows == 2))
 
 
 def _read_isolation_forest(model: Any) -> Source:

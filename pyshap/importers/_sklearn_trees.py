@@ -100,7 +100,6 @@ def inputs_of(model: Any, encoder: Any = None, *, allows_missing: bool = True) -
         names=getattr(model, "feature_names_in_", None),
         levels=levels,
         allows_missing=allows_missing,
-        library="sklearn",
     )
 
 

@@ -1,6 +1,7 @@
 """The table of importers, and the choice among them."""
 
 import importlib
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,8 +13,10 @@ from pyshap.importers._source import Source
 # The package that defines a model's class or one of its bases: the modules that may read it.
 # Each has accepts(model), is_additive(model) and read(model) -> Source, and loads on first use.
 _MODULES = {
+    "a file": ("_files",),
+    "catboost": ("_catboost",),
     "lightgbm": ("_lightgbm",),
-    "sklearn": ("_sklearn",),
+    "sklearn": ("_sklearn", "_sklearn_ensembles", "_search"),
     "xgboost": ("_xgboost",),
 }
 
@@ -63,7 +66,9 @@ def _importer_of(model: object) -> _Importer | None:
             return _registered[parent]
         if "__pyshap_forest__" in vars(parent):
             return _foreign(lambda model: model.__pyshap_forest__())
-    for package in dict.fromkeys(parent.__module__.partition(".")[0] for parent in classes):
+    is_file = isinstance(model, str | os.PathLike | bytes | bytearray)
+    packages = dict.fromkeys(parent.__module__.partition(".")[0] for parent in classes)
+    for package in ["a file"] if is_file else packages:
         for name in _MODULES.get(package, ()):
             module = importlib.import_module(f"pyshap.importers.{name}")
             if module.accepts(model):

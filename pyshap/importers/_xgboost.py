@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pyshap._errors import InvalidModelError
 from pyshap._forest import CODES_FLOAT32, MARKER_IS_MISSING, Forest, Link
-from pyshap._inputs import Inputs
+from pyshap._inputs import CodedInputs, Inputs
 from pyshap.importers import _routing, _ubjson
 from pyshap.importers._source import Source, is_a, not_additive, not_fitted, reading, require
 from pyshap.importers._ubjson import Joined
@@ -128,7 +128,7 @@ def _forest(learner: dict[str, Any], is_wrapper: bool, missing: float, classes: 
         if field in trees:
             require(np.array_equal(trees[field].sizes, tree_sizes), f"{field} has a wrong length")
 
-    value = _leaf_values(trees, n_outputs)
+    value: NDArray[Any] = _leaf_values(trees, n_outputs)
     weights = model.get("weight_drop", learner["gradient_booster"].get("weight_drop", ()))
     if len(weights):
         value = value * np.repeat(np.float32(weights), tree_sizes).astype(np.float64)[:, None]
@@ -261,11 +261,13 @@ def _output(objective: str, base_score: str, n_outputs: int) -> dict[str, Any]:
 def _inputs(learner: dict[str, Any], model: dict[str, Any], n_columns: int) -> Inputs:
     stored = model.get("cats", {}).get("enc", [])
     levels = {index: _levels(entry) for index, entry in enumerate(stored) if len(entry["values"])}
-    return Inputs(
+    return CodedInputs(
         n_columns,
         names=learner.get("feature_names") or None,
         levels=levels,
-        library="xgboost",
+        own_codes=not levels,
+        refuses_unseen=True,
+        absent_is_missing=True,
     )
 
 
