@@ -14,6 +14,8 @@ struct Split {
   uint32_t column : 30;
   uint32_t missing_left : 1;
   uint32_t marker_is_missing : 1;
+
+  bool operator==(const Split&) const = default;
 };
 
 // What all the splits of a forest have in common.

@@ -40,3 +40,24 @@ class NativeForest:
     def predict(
         self, x: NDArray[Any], out: NDArray[np.float64], apply_link: bool, threads: int
     ) -> None: ...
+
+@final
+class NativeExplainer:
+    def __new__(
+        cls,
+        forest: NativeForest,
+        players: NDArray[np.int32],
+        n_players: int,
+        background: NDArray[Any] | None = None,
+        weights: NDArray[np.float64] | None = None,
+        *,
+        threads: int = 1,
+        memory_budget: int = 0,
+        instruction_set: str | None = None,
+        engine: str = "auto",
+    ) -> Self: ...
+    def expected(self, out: NDArray[np.float64]) -> None: ...
+    def pairs_share(self, call: Call) -> float: ...
+    def explain(
+        self, x: NDArray[Any], out: NDArray[np.float64], quantity: str, check: bool, call: Call
+    ) -> None: ...

@@ -16,6 +16,16 @@ cdef dict EXCEPTIONS = {
     capi.PYSHAP_INVALID_MODEL: InvalidModelError,
     capi.PYSHAP_OUT_OF_MEMORY: MemoryError,
 }
+cdef dict ENGINES = {
+    "auto": capi.PYSHAP_ENGINE_AUTO,
+    "tables": capi.PYSHAP_ENGINE_TABLES,
+    "walk": capi.PYSHAP_ENGINE_WALK,
+}
+cdef dict QUANTITIES = {
+    "values": capi.PYSHAP_VALUES,
+    "interactions": capi.PYSHAP_INTERACTIONS,
+    "saabas": capi.PYSHAP_SAABAS,
+}
 
 
 def version():
@@ -162,4 +172,74 @@ cdef class NativeForest:
             status = capi.pyshap_forest_predict(
                 self.handle, &rows, apply_link, &out[0, 0], out.shape[0] * out.shape[1],
                 &call.options)
+        call.check(status)
+
+
+cdef class NativeExplainer:
+    """One game on one forest; pyshap_explainer_options in pyshap.h describes the arguments."""
+
+    cdef capi.pyshap_explainer* handle
+
+    def __cinit__(
+        self,
+        NativeForest forest not None,
+        const int32_t[::1] players not None,
+        size_t n_players,
+        background=None,
+        const double[::1] weights=None,
+        *,
+        size_t threads=1,
+        size_t memory_budget=0,
+        str instruction_set=None,
+        str engine="auto",
+    ):
+        if <size_t>players.shape[0] != capi.pyshap_forest_columns(forest.handle):
+            raise ValueError("players must have one entry for each column of the forest.")
+        cdef pyshap_matrix rows
+        cdef capi.pyshap_explainer_options options = capi.pyshap_explainer_options(
+            sizeof(options), NULL, NULL, &players[0], n_players, memory_budget, NULL,
+            ENGINES[engine])
+        if background is not None:
+            background = borrow_matrix(background, &rows)
+            options.background = &rows
+            if weights is not None:
+                if <size_t>weights.shape[0] != rows.rows:
+                    raise ValueError("weights must have one entry for each background row.")
+                options.background_weights = &weights[0]
+        if instruction_set is not None:
+            name = instruction_set.encode()
+            options.instruction_set = name
+        cdef Call call = Call(threads)
+        cdef pyshap_status status
+        with nogil:
+            status = capi.pyshap_explainer_create(
+                forest.handle, &options, &call.options, &self.handle)
+        call.check(status)
+
+    def __dealloc__(self):
+        capi.pyshap_explainer_free(self.handle)
+
+    def expected(self, double[::1] out not None):
+        """Write the value of the empty coalition for each output."""
+        check(capi.pyshap_explainer_expected(self.handle, &out[0], out.shape[0]))
+
+    def pairs_share(self, Call call not None):
+        """Return the share of a row's cost that grows with the background."""
+        cdef double share
+        cdef pyshap_status status
+        with nogil:
+            status = capi.pyshap_explainer_pairs_share(self.handle, &call.options, &share)
+        call.check(status)
+        return share
+
+    def explain(self, x, double[::1] out not None, str quantity, bint check, Call call not None):
+        """Write the values of the rows `x` to the flat array `out`."""
+        cdef pyshap_matrix rows
+        cdef capi.pyshap_explain_options options = capi.pyshap_explain_options(
+            sizeof(options), QUANTITIES[quantity], not check)
+        cdef pyshap_status status
+        x = borrow_matrix(x, &rows)
+        with nogil:
+            status = capi.pyshap_explain(
+                self.handle, &rows, &options, &out[0], out.shape[0], &call.options)
         call.check(status)

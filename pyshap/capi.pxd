@@ -93,3 +93,45 @@ cdef extern from "pyshap.h" nogil:
     pyshap_status pyshap_forest_predict(
         const pyshap_forest* forest, const pyshap_matrix* x, int apply_link, double* out,
         size_t out_length, const pyshap_run_options* run)
+
+    ctypedef enum pyshap_engine:
+        PYSHAP_ENGINE_AUTO
+        PYSHAP_ENGINE_TABLES
+        PYSHAP_ENGINE_WALK
+
+    ctypedef struct pyshap_explainer_options:
+        size_t size
+        const pyshap_matrix* background
+        const double* background_weights
+        const int32_t* players
+        size_t n_players
+        size_t memory_budget
+        const char* instruction_set
+        int32_t engine
+
+    ctypedef struct pyshap_explainer:
+        pass
+
+    pyshap_status pyshap_explainer_create(
+        const pyshap_forest* forest, const pyshap_explainer_options* options,
+        const pyshap_run_options* run, pyshap_explainer** explainer)
+    void pyshap_explainer_free(pyshap_explainer* explainer)
+    pyshap_status pyshap_explainer_expected(
+        const pyshap_explainer* explainer, double* out, size_t out_length)
+    pyshap_status pyshap_explainer_pairs_share(
+        const pyshap_explainer* explainer, const pyshap_run_options* run, double* share)
+
+    ctypedef enum pyshap_quantity:
+        PYSHAP_VALUES
+        PYSHAP_INTERACTIONS
+        PYSHAP_SAABAS
+
+    ctypedef struct pyshap_explain_options:
+        size_t size
+        int32_t quantity
+        int32_t skip_check
+
+    pyshap_status pyshap_explain(
+        const pyshap_explainer* explainer, const pyshap_matrix* x,
+        const pyshap_explain_options* options, double* out, size_t out_length,
+        const pyshap_run_options* run)

@@ -152,6 +152,65 @@ PYSHAP_API pyshap_status pyshap_forest_predict(const pyshap_forest* forest, cons
                                                int apply_link, double* out, size_t out_length,
                                                const pyshap_run_options* run);
 
+/* ---------------------------------------------------------------- explaining trees */
+
+/* For tests and benchmarks. The default picks the cheapest engine for each subtree. */
+typedef enum pyshap_engine {
+  PYSHAP_ENGINE_AUTO = 0,
+  PYSHAP_ENGINE_TABLES = 1, /* wherever a path is short enough */
+  PYSHAP_ENGINE_WALK = 2    /* quadrature, or sparse pairs with a background */
+} pyshap_engine;
+
+/* NULL means the path-dependent game with each column as a player. */
+typedef struct pyshap_explainer_options {
+  size_t size;
+  const pyshap_matrix* background;  /* gives the marginal (interventional) game; used whole */
+  const double* background_weights; /* one per background row; NULL: equal */
+  const int32_t* players;           /* the player of each column, so that columns can be grouped */
+  size_t n_players;                 /* read only if `players` is given */
+  size_t memory_budget;             /* bytes of tables and other working memory; 0: 256 MB */
+  const char* instruction_set;      /* NULL: the best */
+  int32_t engine;                   /* a pyshap_engine */
+} pyshap_explainer_options;
+
+typedef struct pyshap_explainer pyshap_explainer;
+
+PYSHAP_API pyshap_status pyshap_explainer_create(const pyshap_forest* forest,
+                                                 const pyshap_explainer_options* options,
+                                                 const pyshap_run_options* run,
+                                                 pyshap_explainer** explainer);
+
+/* NULL is allowed. */
+PYSHAP_API void pyshap_explainer_free(pyshap_explainer* explainer);
+
+/* Writes the value of the empty coalition for each output. */
+PYSHAP_API pyshap_status pyshap_explainer_expected(const pyshap_explainer* explainer, double* out,
+                                                   size_t out_length);
+
+/* The share, from 0 to 1, of a row's cost that grows with the background. It is near 1 for deep
+ * trees, where a sample of a large background may serve better. */
+PYSHAP_API pyshap_status pyshap_explainer_pairs_share(const pyshap_explainer* explainer,
+                                                      const pyshap_run_options* run, double* share);
+
+typedef enum pyshap_quantity {
+  PYSHAP_VALUES = 0,       /* rows x players x outputs */
+  PYSHAP_INTERACTIONS = 1, /* rows x players x players x outputs; main effects on the diagonal */
+  PYSHAP_SAABAS = 2        /* shaped like values; they add up, but are not Shapley values */
+} pyshap_quantity;
+
+/* NULL means SHAP values, checked. */
+typedef struct pyshap_explain_options {
+  size_t size;
+  int32_t quantity;   /* a pyshap_quantity */
+  int32_t skip_check; /* nonzero: do not compare a sample of the sums with the predictions */
+} pyshap_explain_options;
+
+/* Explains the margins of the rows x, row-major into `out`. The first call builds tables that
+ * later calls reuse. */
+PYSHAP_API pyshap_status pyshap_explain(const pyshap_explainer* explainer, const pyshap_matrix* x,
+                                        const pyshap_explain_options* options, double* out,
+                                        size_t out_length, const pyshap_run_options* run);
+
 #ifdef __cplusplus
 }
 #endif

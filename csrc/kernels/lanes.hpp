@@ -55,5 +55,158 @@ using Vec [[gnu::vector_size(8 * kLanes)]] = double;
   return sum;
 }
 
+// Turns kLanes rows into kLanes columns.
+[[gnu::always_inline]] inline void transpose(Vec (&v)[kLanes]) {
+#if defined(__AVX512F__)
+  Vec pairs[8];
+  Vec quads[8];
+  for (size_t i = 0; i < 8; i += 2) {
+    pairs[i] = __builtin_shufflevector(v[i], v[i + 1], 0, 8, 2, 10, 4, 12, 6, 14);
+    pairs[i + 1] = __builtin_shufflevector(v[i], v[i + 1], 1, 9, 3, 11, 5, 13, 7, 15);
+  }
+  for (size_t k = 0; k < 4; ++k) {
+    const size_t i = k / 2 * 4 + k % 2;
+    quads[i] = __builtin_shufflevector(pairs[i], pairs[i + 2], 0, 1, 4, 5, 8, 9, 12, 13);
+    quads[i + 2] = __builtin_shufflevector(pairs[i], pairs[i + 2], 2, 3, 6, 7, 10, 11, 14, 15);
+  }
+  for (size_t i = 0; i < 4; ++i) {
+    v[i] = __builtin_shufflevector(quads[i], quads[i + 4], 0, 1, 4, 5, 8, 9, 12, 13);
+    v[i + 4] = __builtin_shufflevector(quads[i], quads[i + 4], 2, 3, 6, 7, 10, 11, 14, 15);
+  }
+#elif defined(__AVX2__)
+  Vec halves[4];
+  for (size_t i = 0; i < 2; ++i) {
+    halves[i] = __builtin_shufflevector(v[i], v[i + 2], 0, 1, 4, 5);
+    halves[i + 2] = __builtin_shufflevector(v[i], v[i + 2], 2, 3, 6, 7);
+  }
+  for (size_t i = 0; i < 4; i += 2) {
+    v[i] = __builtin_shufflevector(halves[i], halves[i + 1], 0, 4, 2, 6);
+    v[i + 1] = __builtin_shufflevector(halves[i], halves[i + 1], 1, 5, 3, 7);
+  }
+#else
+  const Vec first = __builtin_shufflevector(v[0], v[1], 0, 2);
+  v[1] = __builtin_shufflevector(v[0], v[1], 1, 3);
+  v[0] = first;
+#endif
+}
+
+// Sets of rows travel as bits, lane 0 lowest. What follows turns lanes into bits and back; bits
+// beyond the lanes are ignored.
+
+using Words [[gnu::vector_size(sizeof(Vec)), gnu::aligned(8), gnu::may_alias]] = int64_t;
+using Codes [[gnu::vector_size(sizeof(Vec)), gnu::aligned(4), gnu::may_alias]] = uint32_t;
+using Shorts [[gnu::vector_size(sizeof(Vec)), gnu::aligned(2), gnu::may_alias]] = int16_t;
+constexpr size_t kCodeLanes = 2 * kLanes;
+constexpr size_t kShortLanes = 4 * kLanes;
+
+#if defined(__AVX512F__)
+
+using Mask = __mmask8;
+
+[[gnu::always_inline]] inline Mask mask_of(uint64_t bits) { return static_cast<Mask>(bits); }
+
+[[gnu::always_inline]] inline Vec select(Mask mask, Vec yes, Vec no) {
+  return _mm512_mask_blend_pd(mask, no, yes);
+}
+
+[[gnu::always_inline]] inline Vec add_where(Mask mask, Vec sum, Vec term) {
+  return _mm512_mask_add_pd(sum, mask, sum, term);
+}
+
+[[gnu::always_inline]] inline Shorts select(uint64_t bits, Shorts yes, Shorts no) {
+  return Shorts(_mm512_mask_blend_epi16(static_cast<__mmask32>(bits), __m512i(no), __m512i(yes)));
+}
+
+[[gnu::always_inline]] inline uint64_t bits_at_most(Vec a, Vec b) {
+  return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ);
+}
+
+[[gnu::always_inline]] inline uint64_t bits_nonzero(Words a) {
+  return _mm512_test_epi64_mask(__m512i(a), __m512i(a));
+}
+
+[[gnu::always_inline]] inline uint64_t bits_odd(Codes a) {
+  return _mm512_test_epi32_mask(__m512i(a), _mm512_set1_epi32(1));
+}
+
+[[gnu::always_inline]] inline uint64_t bits_below(Shorts a, Shorts b) {
+  return _mm512_cmplt_epi16_mask(__m512i(a), __m512i(b));
+}
+
+#else
+
+using Mask = Words;
+
+struct MaskTable {
+  alignas(sizeof(Vec)) int64_t rows[1 << kLanes][kLanes]{};
+  int16_t short_bits[kShortLanes]{};
+
+  constexpr MaskTable() {
+    for (size_t bits = 0; bits < 1 << kLanes; ++bits) {
+      for (size_t lane = 0; lane < kLanes; ++lane) rows[bits][lane] = bits >> lane & 1 ? -1 : 0;
+    }
+    for (size_t lane = 0; lane < kShortLanes; ++lane) {
+      short_bits[lane] = static_cast<int16_t>(1 << lane);
+    }
+  }
+};
+constexpr MaskTable kMasks;
+
+[[gnu::always_inline]] inline Mask mask_of(uint64_t bits) {
+  return *reinterpret_cast<const Words*>(kMasks.rows[bits % (1 << kLanes)]);
+}
+
+[[gnu::always_inline]] inline Vec select(Mask mask, Vec yes, Vec no) {
+#if defined(__AVX2__)
+  return _mm256_blendv_pd(no, yes, Vec(mask));
+#else
+  return Vec(Words(no) ^ (mask & (Words(yes) ^ Words(no))));
+#endif
+}
+
+[[gnu::always_inline]] inline Vec add_where(Mask mask, Vec sum, Vec term) {
+  return sum + Vec(mask & Words(term));
+}
+
+[[gnu::always_inline]] inline Shorts select(uint64_t bits, Shorts yes, Shorts no) {
+  const Shorts lane_bits = *reinterpret_cast<const Shorts*>(kMasks.short_bits);
+  return (lane_bits & static_cast<int16_t>(bits)) == lane_bits ? yes : no;
+}
+
+// One bit per lane of a comparison's result.
+template <typename Lanes>
+[[gnu::always_inline]] inline uint64_t bits_of(Lanes holds) {
+  constexpr size_t kWidth = sizeof holds[0];
+#if defined(__AVX2__)
+  if constexpr (kWidth == 8) return _mm256_movemask_pd(__m256d(holds));
+  if constexpr (kWidth == 4) return _mm256_movemask_ps(__m256(holds));
+  const auto wide = __m256i(holds);
+  return _mm_movemask_epi8(
+      _mm_packs_epi16(_mm256_castsi256_si128(wide), _mm256_extracti128_si256(wide, 1)));
+#elif defined(__SSE2__)
+  if constexpr (kWidth == 8) return _mm_movemask_pd(__m128d(holds));
+  if constexpr (kWidth == 4) return _mm_movemask_ps(__m128(holds));
+  return _mm_movemask_epi8(_mm_packs_epi16(__m128i(holds), __m128i{}));
+#else
+  uint64_t bits = 0;
+  for (size_t lane = 0; lane < sizeof holds / kWidth; ++lane) {
+    bits |= static_cast<uint64_t>(holds[lane] & 1) << lane;
+  }
+  return bits;
+#endif
+}
+
+[[gnu::always_inline]] inline uint64_t bits_at_most(Vec a, Vec b) { return bits_of(a <= b); }
+[[gnu::always_inline]] inline uint64_t bits_nonzero(Words a) { return bits_of(a != 0); }
+[[gnu::always_inline]] inline uint64_t bits_odd(Codes a) { return bits_of(a << 31 != 0); }
+[[gnu::always_inline]] inline uint64_t bits_below(Shorts a, Shorts b) { return bits_of(a < b); }
+
+#endif
+
+[[gnu::always_inline]] inline size_t count_bits(uint64_t bits) {
+  return __builtin_popcountll(bits);
+}
+[[gnu::always_inline]] inline size_t lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+
 }  // namespace
 }  // namespace pyshap::PYSHAP_ISA

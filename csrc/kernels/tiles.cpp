@@ -1,1 +1,95 @@
+#include "kernels/tiles.hpp"
+
 #include "kernels/lanes.hpp"
+
+namespace pyshap::PYSHAP_ISA {
+namespace {
+
+using Code [[gnu::may_alias]] = uint32_t;
+
+// Beyond this many words, looking up each row is faster than trying each word on all rows.
+constexpr int64_t kMaxWordsInLanes = kLanes >= 4 ? kLanes : 0;
+
+void load_source(const Matrix x, size_t first_row, Source source, const Routing routing,
+                 const Tile& tile, double* values, uint64_t& missing) {
+  for (size_t row = 0; row < tile.rows; ++row) values[row] = x.at(first_row + row, source.column);
+  for (size_t row = tile.rows; row < tile.pitch; ++row) values[row] = 0;
+  if (source.marker_is_missing) {
+    for (size_t row = 0; row < tile.rows; ++row) {
+      values[row] = routing.is_missing(values[row], true) ? __builtin_nan("") : values[row];
+    }
+  }
+  uint64_t present = 0;
+  for (size_t row = 0; row < tile.rows; row += kLanes) {
+    present |= bits_at_most(load(values + row), splat(__builtin_inf())) << row;
+  }
+  missing = ~present;
+  if (source.categorical) {
+    Code* codes = reinterpret_cast<Code*>(values);  // in place: a code is narrower than its value
+    for (size_t row = 0; row < tile.rows; ++row) codes[row] = routing.code_of(values[row]);
+  }
+}
+
+void load_tile(const Matrix& x, size_t first_row, const Source* sources, size_t n_sources,
+               const Routing& routing, const Tile& tile) {
+  for (size_t s = 0; s < n_sources; ++s) {
+    load_source(x, first_row, sources[s], routing, tile, tile.values + s * tile.pitch,
+                tile.missing[s]);
+  }
+}
+
+uint64_t rows_in_set(const Code* codes, size_t rows, const Routing& routing, int32_t set) {
+  const uint32_t* words = routing.set_words + routing.set_start[set];
+  const int64_t n_words = routing.set_start[set + 1] - routing.set_start[set];
+  uint64_t bits = 0;
+  if (n_words == 0) return bits;
+  if (n_words > kMaxWordsInLanes) {
+    for (size_t row = rows; row-- > 0;) {
+      const uint32_t word = codes[row] / 32;
+      const bool known = word < n_words;
+      bits = 2 * bits + (words[known ? word : 0] >> codes[row] % 32 & uint32_t{known});
+    }
+    return bits;
+  }
+  for (size_t row = 0; row < rows; row += kCodeLanes) {
+    const Codes code = *reinterpret_cast<const Codes*>(codes + row);
+    Codes word{};
+    for (uint32_t k = 0; k < n_words; ++k) word = code >> 5 == k ? words[k] + Codes{} : word;
+    bits |= bits_odd(word >> (code & 31)) << row;
+  }
+  return bits;
+}
+
+// kRows bounds the rows that are compared.
+template <size_t kRows>
+void route_rows(const Test* tests, size_t n_tests, const Routing& routing, const Tile tile,
+                uint64_t* left) {
+  for (size_t i = 0; i < n_tests; ++i) {
+    const Test test = tests[i];
+    const double* values = tile.values + test.source * tile.pitch;
+    uint64_t bits = 0;
+    if (test.set >= 0) {
+      bits = rows_in_set(reinterpret_cast<const Code*>(values), tile.rows, routing, test.set);
+    } else {
+#pragma GCC unroll 32
+      for (size_t row = 0; row < kRows; row += kLanes) {
+        bits |= bits_at_most(load(values + row), splat(test.threshold)) << row;
+      }
+    }
+    left[i] = bits | (tile.missing[test.source] & -uint64_t{test.missing_left});
+  }
+}
+
+void route(const Test* tests, size_t n_tests, const Routing& routing, const Tile& tile,
+           uint64_t* left) {
+  if (tile.rows <= kLanes) return route_rows<kLanes>(tests, n_tests, routing, tile, left);
+  if (tile.rows <= kNarrowPitch)
+    return route_rows<kNarrowPitch>(tests, n_tests, routing, tile, left);
+  route_rows<kTileRows>(tests, n_tests, routing, tile, left);
+}
+
+}  // namespace
+
+extern const TileKernels tile_kernels{kLanes, load_tile, route};
+
+}  // namespace pyshap::PYSHAP_ISA

@@ -1,0 +1,90 @@
+#include "tree/explainer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "error.hpp"
+#include "predict.hpp"
+
+namespace pyshap {
+namespace {
+
+// Predicting a row takes about as long as explaining one from tables.
+constexpr size_t kRowsPerChecked = 64;
+constexpr size_t kMaxChecked = 64;
+
+// Rounding grows with the terms of a sum, however small the sum itself is.
+std::vector<double> sum_tolerance(const Forest& forest) {
+  std::vector<double> tolerance(forest.n_outputs);
+  std::vector<double> largest(forest.leaf_width);
+  for (const Tree& tree : forest.trees) {
+    std::ranges::fill(largest, 0);
+    for (const Node& node : tree.nodes) {
+      for (size_t k = 0; node.is_leaf() && k < largest.size(); ++k) {
+        largest[k] = std::max(largest[k], std::abs(forest.leaf_values(node)[k]));
+      }
+    }
+    for (size_t k = 0; k < largest.size(); ++k) tolerance[tree.first_output + k] += largest[k];
+  }
+  for (size_t k = 0; k < tolerance.size(); ++k) {
+    tolerance[k] = 1e-9 * (tolerance[k] + std::abs(forest.base[k])) + 1e-300;
+  }
+  return tolerance;
+}
+
+}  // namespace
+
+TreeExplainer::TreeExplainer(std::shared_ptr<const Forest> forest, const GameOptions& options,
+                             pyshap_engine engine, size_t memory_budget, Run& run)
+    : game(std::move(forest), options, run),
+      values(game, {false, engine}, memory_budget),
+      interactions(game, {true, engine}, memory_budget),
+      weighted_pairs(game, {false, PYSHAP_ENGINE_WALK}, memory_budget / 4),
+      tolerance_(sum_tolerance(game.forest)) {}
+
+void TreeExplainer::explain(const Matrix& x, pyshap_quantity quantity, bool check, double* out,
+                            Run& run) {
+  if (x.rows == 0) return;
+  const bool pairs = quantity == PYSHAP_INTERACTIONS;
+  const Output output{out, game.n_players * (pairs ? game.n_players : 1) * game.forest.n_outputs};
+  if (quantity == PYSHAP_SAABAS) {
+    saabas(run).explain(x, out, run);
+  } else {
+    (pairs ? interactions : values).run(x, output, nullptr, run);
+  }
+  if (check) check_sums(x, output);
+}
+
+double TreeExplainer::pairs_share(Run& run) {
+  if (!game.is_marginal()) return 0;
+  const Plan& plan = values.standing_plan(run);
+  return plan.pieces.empty() ? 0 : plan.walk_cost.per_row / plan.cost.per_row;
+}
+
+const Saabas& TreeExplainer::saabas(Run& run) {
+  const std::lock_guard lock(mutex_);
+  if (!saabas_) saabas_ = std::make_unique<const Saabas>(game, run);
+  return *saabas_;
+}
+
+void TreeExplainer::check_sums(const Matrix& x, Output out) const {
+  const size_t n_outputs = game.forest.n_outputs;
+  const size_t count = std::clamp<size_t>(x.rows / kRowsPerChecked, 1, kMaxChecked);
+  std::vector<double> margins(n_outputs);
+  for (size_t i = 1; i <= count; ++i) {
+    // Less i, so that the sample does not keep to one lane of the tiles.
+    const size_t row = i * x.rows / count - i;
+    predict_row(game.forest, x, row, margins.data());
+    const double* cells = out.data + row * out.row_length;
+    for (size_t k = 0; k < n_outputs; ++k) {
+      double sum = game.expected[k];
+      for (size_t cell = k; cell < out.row_length; cell += n_outputs) sum += cells[cell];
+      if (std::abs(sum - margins[k]) <= tolerance_[k]) continue;
+      fail(PYSHAP_CHECK_FAILED, "The values of row ", row, " add up to ", sum,
+           ", but the model predicts ", margins[k],
+           ". If no other thread changed the input during the call, please report this as a bug.");
+    }
+  }
+}
+
+}  // namespace pyshap

@@ -1,0 +1,181 @@
+#include "tree/game.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "error.hpp"
+#include "kernels/tables.hpp"
+
+namespace pyshap {
+
+PYSHAP_DISPATCH(TileKernels, tile_kernels)
+
+namespace {
+
+constexpr uint32_t kUnused = ~uint32_t{0};
+
+std::vector<double> normalised_weights(const double* given, size_t rows) {
+  std::vector<double> weights(round_up(rows, kTileRows));
+  double total = 0;
+  for (size_t row = 0; row < rows; ++row) {
+    total += weights[row] = given ? given[row] : 1;
+    require(weights[row] >= 0, "Background weight ", row, " is ", weights[row],
+            ". Weights must not be negative or NaN.");
+  }
+  require(total > 0 && std::isfinite(total), "The background weights sum to ", total,
+          ". The sum must be positive and finite.");
+  for (double& weight : weights) weight /= total;
+  return weights;
+}
+
+}  // namespace
+
+Game::Game(std::shared_ptr<const Forest> model, const GameOptions& options, Run& run)
+    : owner(std::move(model)),
+      forest(*owner),
+      instruction_set(options.instruction_set),
+      tile_kernels(tile_kernels_for(instruction_set)),
+      n_players(options.players ? options.n_players : forest.n_columns),
+      expected(forest.n_outputs) {
+  copy_players(options);
+  find_sources();
+  find_derived_output();
+  if (options.background) {
+    load_background(*options.background, options.weights, run);
+  } else {
+    average_by_cover();
+  }
+  make_weights();
+}
+
+void Game::copy_players(const GameOptions& options) {
+  if (options.players == nullptr) return;
+  require(n_players <= kMaxColumns, "n_players is above the limit of ", kMaxColumns, ".");
+  players_.assign(options.players, options.players + forest.n_columns);
+  for (const int32_t player : players_) {
+    require(player >= 0 && static_cast<size_t>(player) < n_players, "A column belongs to player ",
+            player, ", out of range for ", n_players, " players.");
+  }
+}
+
+void Game::find_sources() {
+  for (const Tree& tree : forest.trees) {
+    for (const Node& node : tree.nodes) {
+      if (node.is_leaf()) continue;
+      const size_t key = source_key(node.split);
+      if (key >= source_ids_.size()) source_ids_.resize(key + 1, kUnused);
+      source_ids_[key] = 0;
+    }
+  }
+  // In column order, so that a tile reads each row of the input from left to right.
+  for (size_t key = 0; key < source_ids_.size(); ++key) {
+    if (source_ids_[key] == kUnused) continue;
+    source_ids_[key] = static_cast<uint32_t>(sources.size());
+    sources.push_back({static_cast<uint32_t>(key / 4), (key & 1) != 0, (key & 2) != 0});
+  }
+}
+
+void Game::find_derived_output() {
+  if (forest.leaf_width < 2 || forest.leaf_width != forest.n_outputs) return;
+  // Kernels skip leaves of value 0, so the output with the fewest zeros is the one to spare.
+  std::vector<size_t> nonzero(forest.n_outputs);
+  std::vector<double> largest(forest.n_outputs);
+  double drift = 0;
+  for (const Tree& tree : forest.trees) {
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (const Node& node : tree.nodes) {
+      if (!node.is_leaf()) continue;
+      const double* values = forest.leaf_values(node);
+      double sum = 0;
+      for (size_t k = 0; k < forest.n_outputs; ++k) {
+        sum += values[k];
+        nonzero[k] += values[k] != 0;
+        largest[k] = std::max(largest[k], std::abs(values[k]));
+      }
+      low = std::min(low, sum);
+      high = std::max(high, sum);
+    }
+    drift = std::max(drift, high - low);
+  }
+  const ptrdiff_t densest = std::max_element(nonzero.begin(), nonzero.end()) - nonzero.begin();
+  const double rounding = 1e-15 * std::accumulate(largest.begin(), largest.end(), 0.0);
+  if (std::max(drift, rounding) <= 1e-13 * largest[densest]) derived_output = densest;
+}
+
+void Game::make_weights() {
+  const size_t most = is_marginal() ? forest.depth : std::min(forest.depth, kMaxTableBits);
+  const auto size = static_cast<ptrdiff_t>(std::min(most, n_players)) + 1;
+  const ptrdiff_t pitch = size + 2;
+  weight_table_.resize(pitch * pitch);
+  double* table = &weight_table_[2 * pitch + 2];
+  for (ptrdiff_t p = 0; p < size; ++p) {
+    double* row = table + p * pitch;
+    row[0] = 1 / static_cast<double>(p + 1);
+    for (ptrdiff_t q = 1; q < size; ++q) {
+      row[q] = row[q - 1] * static_cast<double>(q) / static_cast<double>(p + q + 1);
+    }
+  }
+  weights = {table, pitch};
+}
+
+void Game::load_background(const Matrix& rows, const double* given_weights, Run& run) {
+  require(rows.rows > 0, "The background has no rows. Give at least one, or no background.");
+  const size_t n_tiles = divide_up(rows.rows, kTileRows);
+  const size_t n_outputs = forest.n_outputs;
+  background.rows = rows.rows;
+  background.weights = normalised_weights(given_weights, rows.rows);
+  background.values = Buffer(n_tiles * sources.size() * kTileRows);
+  background.missing.resize(n_tiles * sources.size());
+  background.margins.resize(rows.rows * n_outputs);
+  background.tiles.resize(n_tiles);
+
+  const auto levels = static_cast<double>(rows.rows * forest.trees.size() * forest.depth);
+  run.for_each(n_tiles, levels * 1e-9, [&](size_t index, size_t) {
+    const size_t first = index * kTileRows;
+    const Tile tile = background.tiles[index] = {background.values.data() + first * sources.size(),
+                                                 background.missing.data() + index * sources.size(),
+                                                 kTileRows, std::min(kTileRows, rows.rows - first)};
+    tile_kernels.load(rows, first, sources.data(), sources.size(), forest.routing, tile);
+    double* margins = &background.margins[first * n_outputs];
+    for (size_t row = 0; row < tile.rows; ++row) {
+      std::copy(forest.base.begin(), forest.base.end(), margins + row * n_outputs);
+    }
+    for (const Tree& tree : forest.trees) {
+      follow(tree.nodes.data(), tile, tile.all_rows(), [&](const Node& node, uint64_t reaching) {
+        if (!node.is_leaf()) return;
+        const double* values = forest.leaf_values(node);
+        for (; reaching != 0; reaching &= reaching - 1) {
+          double* outputs = margins + std::countr_zero(reaching) * n_outputs + tree.first_output;
+          for (size_t k = 0; k < forest.leaf_width; ++k) outputs[k] += values[k];
+        }
+      });
+    }
+  });
+  for (size_t i = 0; i < background.margins.size(); ++i) {
+    expected[i % n_outputs] += background.weights[i / n_outputs] * background.margins[i];
+  }
+}
+
+void Game::average_by_cover() {
+  expected = forest.base;
+  std::vector<double> reach;
+  for (const Tree& tree : forest.trees) {
+    reach.assign(tree.nodes.size(), 1);
+    for (size_t i = 0; i < tree.nodes.size(); ++i) {
+      const Node& node = tree.nodes[i];
+      if (node.is_leaf()) {
+        for (size_t k = 0; k < forest.leaf_width; ++k) {
+          expected[tree.first_output + k] += reach[i] * forest.leaf_values(node)[k];
+        }
+      } else {
+        reach[i + 1] = reach[i] * node.left_share;
+        reach[i + node.right] = reach[i] * (1 - node.left_share);
+      }
+    }
+  }
+}
+
+}  // namespace pyshap

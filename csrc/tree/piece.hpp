@@ -1,0 +1,63 @@
+// A part of the forest, made ready for one engine.
+#pragma once
+
+#include <memory>
+
+#include "buffer.hpp"
+#include "tree/plan.hpp"
+
+namespace pyshap {
+
+// What a line of the sums holds: a player's value, or the whole interaction of two, on an output.
+struct Effect {
+  int32_t player;  // -1: padding, which nobody reads
+  int32_t other;   // `player` again for a value
+  int32_t output;
+
+  bool operator==(const Effect&) const = default;
+};
+
+constexpr Effect kPadding{-1, -1, -1};
+
+// A thread's working memory while it applies pieces.
+struct Workspace {
+  std::vector<uint64_t> routes;
+  Buffer scratch;
+  std::vector<double> pair_weights;
+};
+
+// Gives each pair of an explained row and a background row a weight of its own.
+class PairWeights {
+ public:
+  virtual ~PairWeights() = default;
+  virtual void fill(size_t row, size_t first_partner, size_t count, double* weights) const = 0;
+};
+
+// The rows that a piece is applied to.
+struct Target {
+  Tile tile;
+  double* sums;
+  size_t first_row;
+  const PairWeights* pair_weights;  // for walks over pairs only; usually null
+};
+
+class Piece {
+ public:
+  virtual ~Piece() = default;
+  virtual void apply(const Target& target, Workspace& workspace) const = 0;
+
+  // A piece is built on the game's sources, with a list of effects. Its batch then renumbers the
+  // tests' sources, and replaces the effects by lines of its sums.
+  std::vector<Test> tests;
+  std::vector<Effect> effects;
+  std::vector<uint32_t> lines;
+  double cycles_per_row = 0;
+};
+
+std::unique_ptr<Piece> build_tables(const Game& game, Job job, const PlannedPiece& planned,
+                                    Arena& arena, Workspace& workspace);
+
+std::unique_ptr<Piece> build_walk(const Game& game, Job job, const PlannedPiece& planned,
+                                  Arena& arena);
+
+}  // namespace pyshap

@@ -1,0 +1,207 @@
+#include "tree/plan.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "tree/costs.hpp"
+#include "tree/path.hpp"
+
+namespace pyshap {
+namespace {
+
+constexpr double kPieceBytes = 192 << 10;
+constexpr double kPlanningCyclesPerNode = 120;
+constexpr double kNever = 1e200;
+
+// What a table over a subtree would hold.
+struct Shape {
+  size_t tests;       // distinct ones, as far as the planner sees
+  size_t leaves;      // with a value other than 0
+  uint64_t players;   // bits, of the subtree's splits; meaningless past 64 players
+  double updates;     // CostModel::leaf_updates, summed
+  bool is_oblivious;  // every path has the same splits
+};
+
+// The cheapest ways to explain a subtree. Walking is worth it only if it also pays for the splits
+// above, so the choice is made from the root down.
+struct Choice {
+  Cost table;          // as one table
+  double one_table;    // the total of `table`, or kNever
+  double only_tables;  // the best total without a walk
+  double with_walk;    // the best total of a walk that comes here
+  Cost walk;           // this node's own part of that walk
+  bool empty;          // every leaf is 0
+};
+
+class TreePlanner {
+ public:
+  TreePlanner(const Game& game, Job job, double rows)
+      : game_(game), job_(job), rows_(rows), costs_(game, job), path_(game) {}
+
+  void plan(Part root, std::vector<PlannedPiece>& pieces) {
+    root_ = root;
+    nodes_ = game_.forest.trees[root.tree].nodes;
+    if (nodes_.size() == 1) return;
+    pieces_ = &pieces;
+    choices_.resize(nodes_.size());
+    survey(nodes_.data(), {}, 0);
+    choose(0, true);
+    close(tables_);
+    close(walk_);
+  }
+
+ private:
+  Choice& choice_at(const Node* node) { return choices_[node - nodes_.data()]; }
+
+  Shape survey(const Node* node, const PathOdds& odds, uint64_t path_players) {
+    Choice& choice = choice_at(node);
+    const size_t players = path_.players.size();
+    Shape shape{};
+    if (node->is_leaf()) {
+      const bool empty = game_.forest.leaf_values(*node)[root_.leaf_entry] == 0;
+      const bool fits = !empty && players <= kMaxTableBits;
+      shape = {0, !empty, 0, fits ? costs_.leaf_updates(players, odds) : 0, true};
+      choice.walk = costs_.walked_leaf(players, odds);
+      choice.only_tables = kNever;
+      choice.with_walk = choice.walk.total(rows_);
+    } else {
+      shape = survey_split(node, odds, path_players);
+    }
+    choice.empty = shape.leaves == 0;
+    choice.one_table = kNever;
+    const size_t bits = players + shape.tests;
+    if (choice.empty) {
+      choice.only_tables = choice.with_walk = 0;
+    } else if (bits <= kMaxTableBits && job_.engine != PYSHAP_ENGINE_WALK) {
+      const size_t slots =
+          game_.n_players <= 64 ? std::popcount(path_players | shape.players) : bits;
+      if (job_.interactions && slots > kMaxPairedSlots) return shape;
+      choice.table =
+          costs_.table(bits, slots, path_.steps.size() + shape.tests, shape.leaves, shape.updates);
+      choice.one_table = choice.table.total(rows_);
+      choice.only_tables = std::min(choice.only_tables, choice.one_table);
+    }
+    return shape;
+  }
+
+  Shape survey_split(const Node* node, const PathOdds& odds, uint64_t path_players) {
+    Choice& choice = choice_at(node);
+    const uint64_t player = uint64_t{1} << game_.player_of(node->split) % 64;
+    choice.only_tables = choice.with_walk = 0;
+    Shape sides[2];
+    for (size_t side = 0; side < 2; ++side) {
+      const Node* child = path_.push(node, side == 0);
+      PathOdds child_odds = odds;
+      if (game_.is_marginal()) {
+        child_odds.replace(path_.steps.back().reach_before,
+                           path_.reach[path_.steps.back().position]);
+      }
+      if (side == 0) choice.walk = costs_.walked_split(path_.players.size());
+      sides[side] = survey(child, child_odds, path_players | player);
+      path_.pop();
+      const Choice& below = choice_at(child);
+      choice.only_tables += below.only_tables;
+      choice.with_walk += std::min(below.only_tables, below.with_walk);
+    }
+    choice.with_walk += choice.walk.total(rows_);
+    const auto& [left, right] = sides;
+    const bool oblivious = left.is_oblivious && right.is_oblivious && left.tests == right.tests &&
+                           same_first_splits(node + 1, node + node->right, left.tests);
+    return {1 + left.tests + (oblivious ? 0 : right.tests), left.leaves + right.leaves,
+            player | left.players | right.players, left.updates + right.updates, oblivious};
+  }
+
+  static bool same_first_splits(const Node* a, const Node* b, size_t count) {
+    return std::equal(a, a + count, b,
+                      [](const Node& x, const Node& y) { return x.split == y.split; });
+  }
+
+  void choose(uint32_t index, bool may_walk) {
+    const Choice& choice = choices_[index];
+    const Node& node = nodes_[index];
+    if (choice.empty) return;
+    const double walk_limit = job_.engine == PYSHAP_ENGINE_TABLES ? kNever : choice.with_walk;
+    const bool walks = may_walk && choice.only_tables >= walk_limit;
+    if (!walks && choice.one_table == choice.only_tables) return add(tables_, index, choice.table);
+    if (node.is_leaf()) return add_walked_leaf(index);
+    if (walks) above_.push_back(index);
+    choose(index + 1, walks);
+    choose(index + node.right, walks);
+    if (walks) above_.pop_back();
+    paid_splits_ = std::min(paid_splits_, above_.size());
+  }
+
+  void add_walked_leaf(uint32_t index) {
+    // Each piece walks down from the root again, so on a deep tree it must be large.
+    const double path_bytes =
+        static_cast<double>(above_.size()) * choices_[above_.back()].walk.bytes;
+    if (walk_.cost.bytes > std::max(kPieceBytes, 4 * path_bytes)) close(walk_);
+    if (walk_.parts.empty()) paid_splits_ = 0;
+    for (; paid_splits_ < above_.size(); ++paid_splits_) {
+      walk_.cost += choices_[above_[paid_splits_]].walk;
+    }
+    add(walk_, index, choices_[index].walk);
+  }
+
+  void add(PlannedPiece& piece, uint32_t index, const Cost& cost) {
+    if (piece.tables && piece.cost.bytes + cost.bytes > kPieceBytes) close(piece);
+    piece.parts.push_back({root_.tree, root_.leaf_entry, index});
+    piece.cost += cost;
+  }
+
+  void close(PlannedPiece& piece) {
+    if (!piece.parts.empty()) pieces_->push_back(std::exchange(piece, {piece.tables, {}, {}}));
+  }
+
+  const Game& game_;
+  const Job job_;
+  const double rows_;
+  const CostModel costs_;
+  Path path_;
+  Part root_{};
+  std::span<const Node> nodes_;
+  std::vector<Choice> choices_;
+  std::vector<uint32_t> above_;  // the walked splits from the root down
+  size_t paid_splits_ = 0;       // how many of those the open walk has counted
+  PlannedPiece tables_{true, {}, {}};
+  PlannedPiece walk_{false, {}, {}};
+  std::vector<PlannedPiece>* pieces_ = nullptr;
+};
+
+void append(Plan& plan, PlannedPiece&& piece) {
+  plan.cost += piece.cost;
+  if (!piece.tables) plan.walk_cost += piece.cost;
+  PlannedPiece* last = plan.pieces.empty() ? nullptr : &plan.pieces.back();
+  if (last && last->tables && piece.tables && last->cost.bytes + piece.cost.bytes <= kPieceBytes) {
+    last->parts.insert(last->parts.end(), piece.parts.begin(), piece.parts.end());
+    last->cost += piece.cost;
+  } else {
+    plan.pieces.push_back(std::move(piece));
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const Game& game, Job job, double rows, Run& run) {
+  const Forest& forest = game.forest;
+  Plan plan{};
+  for (const Tree& tree : forest.trees) {
+    plan.own_cycles +=
+        kPlanningCyclesPerNode * static_cast<double>(tree.nodes.size() * forest.leaf_width);
+  }
+  std::vector<std::vector<PlannedPiece>> by_tree(forest.trees.size());
+  run.for_each(by_tree.size(), plan.own_cycles * kSecondsPerCycle, [&](size_t tree, size_t worker) {
+    TreePlanner planner(game, job, rows);
+    for (uint32_t entry = 0; entry < forest.leaf_width; ++entry) {
+      if (entry > 0) run.poll(worker);
+      if (entry != game.derived_output)
+        planner.plan({static_cast<uint32_t>(tree), entry, 0}, by_tree[tree]);
+    }
+  });
+  for (std::vector<PlannedPiece>& pieces : by_tree) {
+    for (PlannedPiece& piece : pieces) append(plan, std::move(piece));
+  }
+  return plan;
+}
+
+}  // namespace pyshap

@@ -1,0 +1,58 @@
+// Cuts a forest into pieces, and gives each to the engine that a cost model finds cheapest.
+#pragma once
+
+#include <vector>
+
+#include "tree/game.hpp"
+
+namespace pyshap {
+
+// What is asked of the pieces.
+struct Job {
+  bool interactions;
+  pyshap_engine engine;
+};
+
+// Estimates, in cycles of one core.
+struct Cost {
+  double build = 0;
+  double per_row = 0;
+  double bytes = 0;
+
+  double total(double rows) const { return build + rows * per_row; }
+
+  Cost& operator+=(const Cost& other) {
+    build += other.build;
+    per_row += other.per_row;
+    bytes += other.bytes;
+    return *this;
+  }
+};
+
+constexpr double kSecondsPerCycle = 0.3e-9;
+
+// One entry of the leaf vectors in a subtree. Values are linear in the leaves, so any set of parts
+// can be explained apart from the rest.
+struct Part {
+  uint32_t tree;
+  uint32_t leaf_entry;
+  uint32_t node;
+};
+
+// Small enough to stay in the second-level cache while many rows pass through it.
+struct PlannedPiece {
+  bool tables;              // one for each part; otherwise one walk, and the parts are its leaves
+  std::vector<Part> parts;  // in depth-first order
+  Cost cost;
+};
+
+struct Plan {
+  std::vector<PlannedPiece> pieces;
+  Cost cost;
+  Cost walk_cost;     // the part of `cost` that is not tables
+  double own_cycles;  // that planning took
+};
+
+Plan make_plan(const Game& game, Job job, double rows, Run& run);
+
+}  // namespace pyshap
