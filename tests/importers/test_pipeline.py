@@ -1,0 +1,163 @@
+"""Pipelines against their own transform and predict."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import preprocessing as pre
+from sklearn.compose import make_column_transformer as by_column
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import FeatureUnion, make_pipeline, make_union
+
+from pyshap._errors import InvalidModelError
+from pyshap.importers.pipeline import split_pipeline
+
+NUMBERS, TEXTS = ["age", "load"], ["town", "tier"]
+
+
+def people(rows=200):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "town": rng.choice(["aa", "bb", "cc", "dd", "ee"], rows, p=[0.4, 0.3, 0.2, 0.05, 0.05]),
+            "age": rng.integers(18, 80, rows),
+            "tier": pd.Categorical(rng.choice(["low", "mid", "top"], rows)),
+            "load": rng.random(rows),
+            "gaps": np.where(rng.random(rows) < 0.3, np.nan, rng.normal(size=rows)),
+        },
+        index=np.arange(rows)[::-1],
+    )
+    y = X.age / 30 * (X.town == "aa") + (X.town == "bb") * X.load + X.gaps.fillna(2) * X.load
+    return X, y + (X.tier == "top") * (X.town == "cc")
+
+
+def usual(**options):
+    return by_column(
+        (make_pipeline(SimpleImputer(add_indicator=True), pre.StandardScaler()), ["gaps", "load"]),
+        (pre.OneHotEncoder(sparse_output="sparse_threshold" in options), TEXTS),
+        remainder="passthrough",
+        **options,
+    )
+
+
+STEPS = {
+    "usual": usual,
+    "sparse": lambda: usual(sparse_threshold=1),
+    "pandas output": lambda: usual().set_output(transform="pandas"),
+    "dropped and infrequent levels": lambda: by_column(
+        (pre.OneHotEncoder(drop="first", min_frequency=20), TEXTS), ("drop", ["age"])
+    ),
+    "ordinal and target": lambda: by_column(
+        (pre.OrdinalEncoder(), [2, 0]), (pre.TargetEncoder(), TEXTS)
+    ),
+    "bins": lambda: by_column((pre.KBinsDiscretizer([3, 5], strategy="uniform"), NUMBERS)),
+    "splines": lambda: by_column((pre.SplineTransformer(include_bias=False), NUMBERS)),
+    "selector": lambda: make_pipeline(usual(), "passthrough", SelectKBest(f_regression, k=6)),
+    "union": lambda: make_pipeline(
+        by_column(("passthrough", slice("load", "gaps")), ("passthrough", [])),
+        FeatureUnion([("a", MissingIndicator()), ("b", "drop"), ("c", SimpleImputer())]),
+    ),
+    "nested": lambda: by_column(
+        (by_column((pre.RobustScaler(), [1]), remainder=pre.OrdinalEncoder()), ["tier", "age"]),
+        (make_union(pre.FunctionTransformer(np.log1p), pre.PowerTransformer()), NUMBERS),
+    ),
+    "anything on one column": lambda: by_column(
+        (CountVectorizer(), "town"),
+        (pre.FunctionTransformer(lambda frame: np.c_[frame, frame**2]), ["load"]),
+    ),
+}
+
+
+def fitted(steps, model=None):
+    X, y = people()
+    return make_pipeline(steps, Ridge() if model is None else model).fit(X, y), X
+
+
+def assert_sources_are_right(pipeline, X):
+    # Changing one input column changes exactly the columns that are said to come from it.
+    transform, model = split_pipeline(pipeline)
+    assert model is pipeline[-1]
+    before = transform(X).numbers()
+    for j, name in enumerate(X):
+        after = transform(X.assign(**{name: X[name].array[::-1]})).numbers()
+        assert_array_equal((after != before).any(axis=0), transform.column_input == j)
+
+
+@pytest.mark.parametrize("steps", STEPS)
+def test_each_transformed_column_is_traced_to_its_input(steps):
+    assert_sources_are_right(*fitted(STEPS[steps]()))
+
+
+def test_multiclass_target_encoding():
+    X, y = people()
+    encode = by_column((pre.TargetEncoder(), TEXTS))
+    assert_sources_are_right(make_pipeline(encode, Ridge()).fit(X, np.digitize(y, [0.5, 1.5])), X)
+
+
+@pytest.mark.filterwarnings("ignore:Skipping features without any observed values")
+def test_an_imputer_drops_an_empty_column():
+    X, y = people()
+    X = X[["gaps", "age", "load"]].assign(age=np.nan)
+    assert_sources_are_right(make_pipeline(SimpleImputer(), Ridge()).fit(X, y), X)
+
+
+class Shuffler(pre.StandardScaler):
+    def transform(self, X):
+        return super().transform(X)[:, ::-1]
+
+
+MIXING = [
+    PCA(),
+    pre.Normalizer(),
+    pre.PolynomialFeatures(),
+    KNNImputer(),
+    Shuffler(),
+    pre.FunctionTransformer(np.fliplr),
+]
+
+
+@pytest.mark.parametrize("step", MIXING, ids=lambda step: type(step).__name__)
+def test_steps_that_may_mix_columns_are_not_guessed_at(step):
+    assert split_pipeline(fitted(by_column((step, NUMBERS)))[0]) is None
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda X: X[X.columns[::-1]].assign(extra=1),
+        pl.from_pandas,
+        pa.Table.from_pandas,
+        lambda X: X.to_numpy(),
+        lambda X: X.to_dict("records"),
+    ],
+)
+def test_the_transform_takes_any_table(convert):
+    pipeline, X = fitted(usual())
+    transform, _ = pickle.loads(pickle.dumps(split_pipeline(pipeline)))
+    assert_allclose(transform(convert(X)).numbers(), pipeline[0].transform(X))
+    assert transform(X[:0]).n_rows == 0
+
+
+def test_neither_the_input_nor_a_later_fit_interferes():
+    X, y = people()
+    cells = X[NUMBERS].to_numpy()
+    pipeline = make_pipeline(pre.StandardScaler(copy=False), Ridge()).fit(cells.copy(), y)
+    want = pipeline[0].transform(cells.copy())
+    transform, _ = split_pipeline(pipeline)
+    pipeline.fit(cells * 9, y)
+    assert_array_equal(transform(cells).numbers(), want)
+    assert_array_equal(cells, X[NUMBERS])
+
+
+def test_an_unfitted_pipeline_is_refused():
+    with pytest.raises(InvalidModelError, match="not fitted"):
+        split_pipeline(make_pipeline(usual(), RandomForestRegressor()))
