@@ -1,0 +1,183 @@
+"""Named groups of rows, given by labels or found by a small tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyshap._errors import DimensionError
+from pyshap.explanation._columns import MISSING, Column, format_value, is_missing, read_column
+from pyshap.explanation._indexing import align_to_rows
+from pyshap.explanation._layout import as_array, axis_names, shown_data
+
+if TYPE_CHECKING:
+    from pyshap.explanation._explanation import Explanation
+
+_MOST_FEATURES = 40  # the tree looks at the features whose values vary most
+_MOST_ROWS = 20_000  # and chooses each split on at most this many evenly spaced rows
+
+
+class Cohorts:
+    """Named explanations, to which indexing and every operation apply one by one.
+
+    Parameters
+    ----------
+    **named : Explanation
+        The cohorts.
+
+    Attributes
+    ----------
+    cohorts : dict
+        The explanation, or the result of an operation on it, for each name.
+    """
+
+    def __init__(self, /, **named: Explanation) -> None:
+        for name, cohort in named.items():
+            if not hasattr(cohort, "base_values"):
+                raise TypeError(
+                    f"Cohort {name!r} is a {type(cohort).__name__}, not an Explanation."
+                )
+        self.cohorts: dict[Any, Any] = named
+
+    @classmethod
+    def _of(cls, cohorts: dict[Any, Any]) -> Cohorts:
+        result = cls()
+        result.cohorts = cohorts
+        return result
+
+    def __getattr__(self, name: str) -> Cohorts:
+        if name.startswith("_") or name == "cohorts":
+            raise AttributeError(name)
+        return self._of({key: getattr(cohort, name) for key, cohort in self.cohorts.items()})
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Cohorts:
+        """Call the method that was just looked up on each cohort."""
+        return self._of({key: method(*args, **kwargs) for key, method in self.cohorts.items()})
+
+    def __getitem__(self, index: Any) -> Cohorts:
+        return self._of({key: cohort[index] for key, cohort in self.cohorts.items()})
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.cohorts)
+
+    def __len__(self) -> int:
+        return len(self.cohorts)
+
+    def __repr__(self) -> str:
+        lines = [f"  {key}: {getattr(item, 'shape', item)}" for key, item in self.cohorts.items()]
+        return "\n".join([f"{len(self)} cohorts", *lines])
+
+
+def split(e: Explanation, cohorts: Any) -> Cohorts:
+    """Split the rows by a label each, or into a given number of cohorts."""
+    if "r" not in e.axes:
+        raise DimensionError("Cohorts need an explanation with a row axis.")
+    if isinstance(cohorts, int | np.integer):
+        groups = _grow_tree(e, int(cohorts))
+    else:
+        labels = as_array(align_to_rows(e, cohorts))
+        if labels.shape != e.shape[:1]:
+            raise DimensionError(f"Give a number of cohorts, or a label for each of {len(e)} rows.")
+        found: dict[Any, list[int]] = {}
+        for row, label in enumerate(labels.tolist()):
+            found.setdefault(MISSING if is_missing(label) else label, []).append(row)
+        ordered = sorted(found, key=lambda label: (isinstance(label, str), label))
+        groups = {label: np.array(found[label]) for label in ordered}
+    return Cohorts._of({name: e[rows] for name, rows in groups.items()})
+
+
+@dataclass
+class _Split:
+    gain: float
+    goes_left: NDArray[np.bool_]  # for every row of the explanation
+    names: tuple[str, str]
+
+
+def _grow_tree(e: Explanation, count: int) -> dict[Any, NDArray[np.intp]]:
+    """Grow, best split first, a regression tree from the data to the SHAP values."""
+    data = shown_data(e, "rf")
+    if count < 1 or data is None or "f" not in e.axes:
+        raise ValueError("Automatic cohorts need a count of at least 1, features and their data.")
+    values = e.values.reshape(*e.shape[:2], -1)
+    chosen = np.sort(np.argsort(-values.var(axis=0).sum(axis=1), kind="stable")[:_MOST_FEATURES])
+    targets = values[:, chosen].reshape(len(e), -1)
+    names = axis_names(e, "f")
+    columns = [(str(names[j]), read_column(data[:, j])) for j in chosen]
+    everyone = np.arange(len(e))
+    leaves = [("", everyone, _best_split(columns, targets, everyone))]
+    while len(leaves) < count:
+        gains = [0 if found is None else found.gain for _, _, found in leaves]
+        place = int(np.argmax(gains))
+        path, rows, found = leaves[place]
+        if found is None:
+            break
+        sides = rows[found.goes_left[rows]], rows[~found.goes_left[rows]]
+        leaves[place : place + 1] = [
+            (f"{path} & {name}" if path else name, side, _best_split(columns, targets, side))
+            for name, side in zip(found.names, sides, strict=True)
+        ]
+    return {path or "all": rows for path, rows, _ in leaves}
+
+
+def _best_split(
+    columns: list[tuple[str, Column]], targets: NDArray[Any], rows: NDArray[np.intp]
+) -> _Split | None:
+    seen = rows[:: 1 + len(rows) // _MOST_ROWS]
+    centred = targets[seen] - targets[seen].mean(axis=0)
+    best = None
+    for name, column in columns:
+        found = _split_column(name, column, seen, centred)
+        if found is not None and (best is None or found.gain > best.gain):
+            best = found
+    if best is not None:
+        best.gain *= len(rows) / len(seen)
+    return best
+
+
+def _split_column(
+    name: str, column: Column, rows: NDArray[np.intp], centred: NDArray[Any]
+) -> _Split | None:
+    """Find the threshold, or the one level against the rest, that explains most variance."""
+    order = np.argsort(column.numbers[rows])
+    distinct, starts, counts = np.unique(
+        column.numbers[rows][order], return_index=True, return_counts=True
+    )
+    if len(distinct) < 2:
+        return None
+    sums = np.add.reduceat(centred[order], starts)
+    if column.levels is None:
+        sums, counts = sums.cumsum(axis=0)[:-1], counts.cumsum()[:-1]
+    gains = (sums**2).sum(axis=1) * len(rows) / (counts * (len(rows) - counts))
+    i = int(gains.argmax())
+    if not gains[i] > 0:
+        return None
+    if np.isnan(distinct[i if column.levels else i + 1]):
+        goes_left, names = np.isnan(column.numbers), (f"{name} is missing", f"{name} is known")
+    elif column.levels is not None:
+        level = column.levels[int(distinct[i])]
+        goes_left, names = (
+            column.numbers == distinct[i],
+            (f"{name} = {level}", f"{name} != {level}"),
+        )
+    else:
+        threshold, text = _short_threshold(distinct[i], distinct[i + 1], column.is_date)
+        goes_left = column.numbers < threshold
+        names = (
+            f"{name} < {text}",
+            f"{name} >= {text}" + " or missing" * bool(np.isnan(distinct[-1])),
+        )
+    return _Split(float(gains[i]), goes_left, names)
+
+
+def _short_threshold(below: float, above: float, is_date: bool) -> tuple[float, str]:
+    """Return a threshold between two neighbouring values that its text gives exactly."""
+    if is_date:
+        return above, format_value(np.datetime64(round(above * 86400e3), "ms"))
+    middle = below / 2 + above / 2
+    candidates = (float(f"{middle:.{digits}g}") for digits in range(3, 18))
+    threshold = next((value for value in candidates if below < value <= above), float(above))
+    return threshold, repr(threshold).removesuffix(".0")

@@ -1,0 +1,87 @@
+"""One feature's data read as numbers or as named levels, and values written for people."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MISSING = "missing"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature's values as floats, with NaN for missing ones."""
+
+    numbers: NDArray[np.float64]
+    #: For text and booleans: the names, in sorted order, that ``numbers`` are positions in.
+    levels: list[str] | None = None
+    #: For dates: ``numbers`` are days since 1970.
+    is_date: bool = False
+
+
+def label_array(labels: Sequence[Any]) -> NDArray[np.object_]:
+    """Return labels as a 1-D object array, even if they are tuples."""
+    return np.fromiter(labels, dtype=object, count=len(labels))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN, NaT or pandas' NA."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def format_value(value: Any) -> str:
+    """Write a feature value briefly: four digits, whole numbers in full, dates without 00:00."""
+    if is_missing(value):
+        return MISSING
+    if isinstance(value, bool | np.bool_ | np.timedelta64):
+        return str(value)
+    if isinstance(value, numbers.Integral):
+        return f"{int(value):,}" if abs(int(value)) >= 10_000 else str(value)
+    if isinstance(value, numbers.Real):
+        number = float(value)
+        return format_value(round(number)) if 1e4 <= abs(number) < 1e15 else f"{number + 0.0:.4g}"
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, unit="auto"))
+    text = str(value)
+    return text.removesuffix(" 00:00:00") if isinstance(value, datetime.date) else text
+
+
+def read_column(cells: NDArray[Any]) -> Column:
+    """Read one column of ``Explanation.data``."""
+    kind = cells.dtype.kind
+    if kind in "iuf":
+        return Column(cells.astype(np.float64, copy=False))
+    if kind == "M":
+        return Column((cells - np.datetime64(0, "s")) / np.timedelta64(1, "D"), is_date=True)
+    items = cells.tolist()
+    if set(map(type, items)) <= {int, float, type(None)}:
+        return Column(np.array(items, dtype=np.float64))
+    present = [item for item in dict.fromkeys(items) if not is_missing(item)]
+    levels, is_date = None, False
+    if all(_is_number(item) for item in present):
+        meaning = {item: float(item) for item in present}
+    elif all(isinstance(item, datetime.date | np.datetime64) for item in present):
+        meaning, is_date = {item: _days(item) for item in present}, True
+    else:
+        levels = sorted({str(item) for item in present})
+        position = {level: float(i) for i, level in enumerate(levels)}
+        meaning = {item: position[str(item)] for item in present}
+    return Column(np.array(list(map(meaning.get, items)), dtype=np.float64), levels, is_date)
+
+
+def _is_number(item: Any) -> bool:
+    is_real = isinstance(item, numbers.Real | decimal.Decimal)
+    return is_real and not isinstance(item, bool | np.timedelta64)
+
+
+def _days(moment: Any) -> float:
+    if isinstance(moment, datetime.datetime):
+        moment = moment.replace(tzinfo=None)
+    return float((np.datetime64(moment, "us") - np.datetime64(0, "s")) / np.timedelta64(1, "D"))
