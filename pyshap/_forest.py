@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from pyshap._core import NativeForest
-from pyshap._errors import InvalidModelError
+from pyshap._errors import DimensionError, InvalidModelError
 from pyshap._inputs import Inputs, plain_list
 from pyshap._threads import thread_count
 
@@ -29,6 +29,7 @@ _NATIVE_FIELDS = (
 _FIELDS = (
     *_NATIVE_FIELDS,
     *("link", "tree_round", "averaged", "unit", "classes", "output_names", "base_is_array"),
+    "margin_replaces_base",
 )
 
 
@@ -86,6 +87,8 @@ class Forest:
     base_is_array : bool, optional
         An explainer's ``expected_value`` is an array, even for one output, as shap has it for
         scikit-learn. Otherwise it is a number, or a list for several outputs.
+    margin_replaces_base : bool, optional
+        A base margin that comes with the data replaces `base`, as in XGBoost. Otherwise it adds.
     inputs : Inputs, optional
         How a table becomes the columns, if not one for one. It replaces `feature_names`.
 
@@ -124,6 +127,7 @@ class Forest:
         classes: Sequence[Any] | None = None,
         unit: str | None = None,
         base_is_array: bool = False,
+        margin_replaces_base: bool = False,
         inputs: Inputs | None = None,
     ) -> None:
         self.n_columns = _count("n_columns", n_columns)
@@ -158,7 +162,7 @@ class Forest:
         if output_names is None and len(self.classes or ()) == self.n_outputs:
             output_names = self.classes
         self.output_names = plain_list(output_names)
-        self.base_is_array = bool(base_is_array)
+        self.base_is_array, self.margin_replaces_base = base_is_array, margin_replaces_base
 
         self._check_description()
         self.native = NativeForest(
@@ -231,6 +235,15 @@ class Forest:
         out = np.empty((len(columns), self.n_outputs))
         self.native.predict(columns, out, link, thread_count(n_jobs))
         return out
+
+    def base_shift(self, base_margin: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return what the (rows, outputs) base margin of a DMatrix or Pool adds to each margin."""
+        if base_margin.shape[1] != self.n_outputs:
+            raise DimensionError(
+                f"The data's base margin has {base_margin.shape[1]} values a row, but the model "
+                f"has {self.n_outputs} outputs."
+            )
+        return base_margin - self.base if self.margin_replaces_base else base_margin
 
     def replace(self, **changes: Any) -> "Forest":
         """Return a forest with some of the constructor's arguments changed."""

@@ -1,54 +1,39 @@
-"""CatBoost: fitted models, and models saved as JSON."""
+"""CatBoost: fitted models, read through the library's own binary format (cbm).
 
-import json
-import tempfile
-from itertools import chain
-from pathlib import Path
-from typing import Any, NamedTuple
+A file is "CBM1", the model as one FlatBuffer, then a count and a FlatBuffer for each table of
+target statistics. Field numbers are those of catboost/libs/model/flatbuffers/*.fbs.
+"""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyshap._errors import InvalidModelError
-from pyshap._forest import Forest, Link
+from pyshap._forest import Forest
 from pyshap._inputs import text_with_hash
+from pyshap.importers import _catboost_trees as trees
 from pyshap.importers import _routing
-from pyshap.importers._catboost_features import Splits, read_features
+from pyshap.importers._catboost_features import EMPTY_SLOT, MAX_TARGET_BINS, Counts, read_features
+from pyshap.importers._flatbuffers import FlatTable
 from pyshap.importers._source import Source, is_a, not_additive, not_fitted, reading, require
 
-# Loss: its link, and the unit of its margin where the link does not tell. CatBoost predicts the
-# margin itself for every other loss of a regressor.
-_RANKINGS = (
-    *("GroupQuantile", "LambdaMart", "PairLogit", "PairLogitPairwise", "QueryCrossEntropy"),
-    *("QueryRMSE", "QuerySoftMax", "StochasticFilter", "StochasticRank"),
-    *("YetiRank", "YetiRankPairwise"),
+MAGIC = b"CBM1"
+
+# The fields of TModelTrees.
+_WIDTH, _SPLITS, _SIZES, _STARTS, _CATEGORIES, _FLOATS, _ONE_HOTS, _CTRS = range(8)
+_VALUES, _WEIGHTS, _STEPS, _LEAF_OF_NODE, _TEXTS, _ESTIMATED, _SCALE, _BIAS, _BIASES = range(8, 17)
+_EMBEDDINGS = 18
+
+_NAN_TREATMENTS = ("AsIs", "AsFalse", "AsTrue")
+_CTR_TYPES = (
+    *("Borders", "Buckets", "BinarizedTargetMeanValue", "FloatTargetMeanValue"),
+    *("Counter", "FeatureFreq"),
 )
-_LOSSES: dict[str, tuple[Link | None, str | None]] = {
-    "Cox": ("identity", "log"),
-    "CrossEntropy": ("logistic", None),
-    "Focal": ("logistic", None),
-    "Logloss": ("logistic", None),
-    "MultiClass": ("softmax", None),
-    "MultiClassOneVsAll": ("logistic", None),
-    "MultiCrossEntropy": ("logistic", None),
-    "MultiLogloss": ("logistic", None),
-    "Poisson": ("exp", None),
-    "RMSEWithUncertainty": (None, None),
-    "SurvivalAft": ("identity", "log"),
-    "Tweedie": ("exp", None),
-    **dict.fromkeys(_RANKINGS, ("identity", "score")),
-}
-
-
-class _Nodes(NamedTuple):
-    """Trees whose splits are indices into `Splits` (-1 in a leaf)."""
-
-    tree_start: NDArray[np.int64]
-    split: NDArray[np.int64]
-    if_false: NDArray[np.int64]
-    if_true: NDArray[np.int64]
-    cover: NDArray[np.float64]
-    value: NDArray[np.float64]
+_INFO_KEYS = ("class_params", "multiclass_params", "params", "loss_function")
+_FLOAT_SPLIT, _ONE_HOT_SPLIT = np.dtype("<i4, <f4"), np.dtype("<i4, <i4")
+_BUCKET = np.dtype([("key", "<u8"), ("row", "<u4")])
+_SUM_AND_COUNT = np.dtype([("sum", "<f4"), ("count", "<i4")])
 
 
 def accepts(model: object) -> bool:
@@ -64,21 +49,19 @@ def is_additive(model: Any) -> bool:
 
 
 def read(model: Any) -> Source:
-    """Read a fitted model, through its JSON form: nothing else gives exact borders and counts."""
+    """Read a fitted model. Its JSON export is slower, and drops some target statistics."""
     if not model.is_fitted():
         raise not_fitted(model)
-    if not is_additive(model):
-        raise not_additive("This CatBoost model", "it has text or embedding features")
-    with tempfile.TemporaryDirectory() as folder, reading("This CatBoost model"):
-        path = Path(folder, "model.json")
-        model.save_model(str(path), format="json")
-        forest = read_json(json.loads(path.read_bytes()))
+    with reading("This CatBoost model"):
+        forest = read_binary(model._serialize_model())
     hashed = forest.inputs.level_numbers()
 
     def predict(rows: NDArray[np.float64]) -> Any:
         table: NDArray[Any] = rows.astype(object) if hashed else rows
         for index in hashed:
             table[:, index] = [text_with_hash(int(number)) for number in rows[:, index]]
+        if is_a(model, "catboost", "CatBoostRanker"):
+            return model.predict(table, thread_count=1)
         raw = model.predict(table, prediction_type="RawFormulaVal", thread_count=1)
         # A class that was declared but never seen has no output, and scores minus infinity.
         return raw[:, raw[0] > -np.inf] if raw.ndim == 2 else raw
@@ -86,124 +69,141 @@ def read(model: Any) -> Source:
     return Source(forest, predict)
 
 
-def read_json(document: dict[str, Any]) -> Forest:
-    """Read a model saved as JSON."""
-    inputs, splits = read_features(document)
-    if "oblivious_trees" in document:
-        nodes = _symmetric(document["oblivious_trees"] or [], splits)
+def read_binary(data: bytes) -> Forest:
+    """Read a model in the format cbm."""
+    core, rest = _next_table(memoryview(data)[len(MAGIC) :])
+    if core.text(0) != "FlabuffersModel_v1":  # CatBoost's spelling
+        raise InvalidModelError(f"pyshap does not know CatBoost's format {core.text(0)!r:.40}.")
+    model = core.table(1)
+    if any(model.tables(field) for field in (_TEXTS, _ESTIMATED, _EMBEDDINGS)):
+        raise not_additive("This CatBoost model", "it has text or embedding features")
+    counts = {}
+    if len(core.array(3, "<u4")):  # the names of the parts that follow
+        n_tables, rest = int.from_bytes(rest[:4], "little"), rest[4:]
+        for _ in range(n_tables):
+            table, rest = _next_table(rest)
+            counts[_ctr_base(table.table(0))["identifier"]] = _counts(table)
+    inputs, splits = read_features(_features(model), counts)
+
+    width, sizes = model.number(_WIDTH, "<i"), model.array(_SIZES, "<i4").astype(np.int64)
+    require(0 < width <= _routing.MAX_OUTPUTS, f"it has {width} outputs")
+    starts = model.array(_STARTS, "<i4")
+    require(np.array_equal(starts, _routing.offsets_of(sizes)[:-1]), "its trees overlap")
+    values, weights = model.array(_VALUES, "<f8").reshape(-1, width), model.array(_WEIGHTS, "<f8")
+    trees.require_weights(len(weights), len(values))
+    if len(model.array(_LEAF_OF_NODE, "<u4")):
+        nodes = _stepped(model, sizes, values, weights)
     else:
-        nodes = _nested(document["trees"], splits)
-    n_outputs = nodes.value.shape[1]
-    scale, bias = document.get("scale_and_bias", (1, 0))
-    if len(nodes.split):
-        bias = np.broadcast_to(bias or 0.0, n_outputs)
+        nodes = trees.symmetric(sizes, model.array(_SPLITS, "<i4"), values, weights)
+    bias = model.array(_BIASES, "<f8").tolist() or model.number(_BIAS, "<d")
+    info = {key: pair.text(1) for pair in core.tables(2) if (key := pair.text(0)) in _INFO_KEYS}
+    return trees.forest_of(inputs, splits, nodes, model.number(_SCALE, "<d", 1), bias, info)
 
-    # A leaf's index, -1, picks a harmless last entry.
-    column, code = np.append(splits.column, 0), np.append(splits.code, -1)
-    threshold = np.append(_routing.float32_at_most(splits.border), 0)
-    one_hot = code[nodes.split] >= 0
-    n_codes = code.max() + 1
-    return Forest(
-        n_columns=inputs.n_columns,
-        tree_start=nodes.tree_start,
-        left=np.where(one_hot, nodes.if_true, nodes.if_false),
-        right=np.where(one_hot, nodes.if_false, nodes.if_true),
-        column=column[nodes.split],
-        threshold=threshold[nodes.split],
-        split_flags=np.append(splits.missing_left, False)[nodes.split],
-        category_set=code[nodes.split],  # set c holds the code c alone
-        cover=nodes.cover,
-        value=nodes.value * scale,
-        base=bias,
-        inputs=inputs,
-        **_routing.sets_of_codes(np.arange(n_codes), np.ones(n_codes, int)),
-        **_output(document.get("model_info") or {}, n_outputs),
+
+def _next_table(data: memoryview) -> tuple[FlatTable, memoryview]:
+    end = 4 + int.from_bytes(data[:4], "little")
+    require(end <= len(data), "the file ends early")
+    return FlatTable(data[4:end]), data[end:]
+
+
+def _features(model: FlatTable) -> dict[str, Any]:
+    """Describe the features as the JSON export does."""
+    hashes = {
+        own.number(0, "<i", -1): own.array(1, "<i4").tolist() for own in model.tables(_ONE_HOTS)
+    }
+    floats = [
+        {
+            "has_nans": own.number(0, "?"),
+            "feature_index": own.number(1, "<i", -1),
+            "flat_feature_index": own.number(2, "<i", -1),
+            "borders": own.array(3, "<f4").tolist(),
+            "feature_id": own.text(4),
+            "nan_value_treatment": _NAN_TREATMENTS[own.number(5, "B")],
+        }
+        for own in model.tables(_FLOATS)
+    ]
+    categories = [
+        {
+            "feature_index": own.number(0, "<i", -1),
+            "flat_feature_index": own.number(1, "<i", -1),
+            "feature_id": own.text(2),
+            "values": hashes.get(own.number(0, "<i", -1)),
+        }
+        for own in model.tables(_CATEGORIES)
+    ]
+    ctrs = [
+        _ctr(own.table(0)) | {"borders": own.array(1, "<f4").tolist()}
+        for own in model.tables(_CTRS)
+    ]
+    return {"float_features": floats, "categorical_features": categories, "ctrs": ctrs}
+
+
+def _ctr(ctr: FlatTable) -> dict[str, Any]:
+    return _ctr_base(ctr.table(0)) | {
+        "target_border_idx": ctr.number(1, "<i"),
+        "prior_numerator": ctr.number(2, "<f"),
+        "prior_denomerator": ctr.number(3, "<f", 1),
+        "shift": ctr.number(4, "<f"),
+        "scale": ctr.number(5, "<f", 1),
+    }
+
+
+def _ctr_base(base: FlatTable) -> dict[str, Any]:
+    combination, kind = base.table(0), "combination_element"
+    elements = [
+        {kind: "cat_feature_value", "cat_feature_index": index}
+        for index in combination.array(0, "<i4").tolist()
+    ]
+    elements += [
+        {kind: "float_feature", "float_feature_index": index, "border": border}
+        for index, border in combination.array(1, _FLOAT_SPLIT).tolist()
+    ]
+    elements += [
+        {kind: "cat_feature_exact_value", "cat_feature_index": index, "value": value}
+        for index, value in combination.array(2, _ONE_HOT_SPLIT).tolist()
+    ]
+    ctr_type, target_bins = _CTR_TYPES[base.number(1, "B")], base.number(2, "<i")
+    identifier = f"{ctr_type} {target_bins} {elements}"
+    return {"elements": elements, "ctr_type": ctr_type, "identifier": identifier}
+
+
+def _counts(table: FlatTable) -> Counts:
+    buckets, blob = table.array(1, np.uint8).view(_BUCKET), table.array(2, np.uint8)
+    buckets = buckets[buckets["key"] != EMPTY_SLOT]
+    kind = _CTR_TYPES[table.table(0).number(1, "B")]
+    if kind.endswith("MeanValue"):
+        pairs = blob.view(_SUM_AND_COUNT)
+        counts = np.column_stack([pairs["sum"], pairs["count"]])
+    else:
+        width = table.number(4, "<i") if kind in ("Borders", "Buckets") else 1
+        require(0 < width <= MAX_TARGET_BINS, "a table of counts is incomplete")
+        counts = blob.view("<i4").reshape(-1, width)
+    require(len(buckets) <= len(counts), "a table of counts is incomplete")
+    return Counts(buckets["key"], counts[buckets["row"]], table.number(3, "<i"))
+
+
+def _stepped(
+    model: FlatTable, sizes: NDArray[np.int64], values: NDArray[Any], weights: NDArray[Any]
+) -> trees.Nodes:
+    """Read trees whose nodes hold the step to each child; a step of 0 ends in the node's leaf."""
+    steps = model.array(_STEPS, "<u4").view("<u2").reshape(-1, 2).astype(np.int64)
+    split, first_value = model.array(_SPLITS, "<i4"), model.array(_LEAF_OF_NODE, "<u4")
+    fits = (sizes > 0).all() and sizes.sum() == len(steps) == len(split) == len(first_value)
+    require(fits and len(values) == len(weights), "a tree has a wrong number of nodes")
+    is_split, has_leaf = steps.any(axis=1), ~steps.all(axis=1)
+    require(has_leaf.sum() == len(values) > is_split.sum(), "a tree has a wrong number of leaves")
+
+    # A split that has a leaf of its own becomes two nodes.
+    place = _routing.offsets_of(1 + (is_split & has_leaf))
+    tree_start = place[_routing.offsets_of(sizes)]
+    children = np.where(steps, place[np.arange(len(steps))[:, None] + steps], place[:-1, None] + 1)
+    children -= np.repeat(tree_start[:-1], sizes)[:, None]
+    inner, leaves = place[:-1][is_split], place[1:][has_leaf] - 1
+    links = np.full((3, place[-1]), -1)
+    links[:, inner] = split[is_split], *children[is_split].T
+    row = first_value[has_leaf] // values.shape[1]
+    cover, value = np.zeros(place[-1]), np.zeros((place[-1], values.shape[1]))
+    cover[leaves], value[leaves] = weights[row], values[row]
+    return trees.with_inner_covers(
+        trees.Nodes(tree_start, links[0], links[1], links[2], cover, value)
     )
-
-
-def _split_indices(listed: list[dict[str, Any]], splits: Splits) -> NDArray[np.int64]:
-    kinds = {split["split_type"] for split in listed}
-    for kind in kinds - {"FloatFeature", "OneHotFeature", "OnlineCtr"}:
-        raise InvalidModelError(f"pyshap does not know CatBoost's splits of type {kind!r}.")
-    index = np.array([split["split_index"] for split in listed], np.int64)
-    require(((index >= 0) & (index < len(splits.column))).all(), "a split is out of range")
-    border = np.array([split.get("border", np.nan) for split in listed], np.float32)
-    agrees = np.where(splits.code[index] < 0, border == splits.border[index], np.isnan(border))
-    require(agrees.all(), "a split does not match the borders of its feature")
-    return index
-
-
-def _symmetric(trees: list[dict[str, Any]], splits: Splits) -> _Nodes:
-    """Expand oblivious trees in heap order. The last split is the root, as in CatBoost's SHAP."""
-    listed = [tree["splits"] or [] for tree in trees]
-    index = _split_indices(list(chain.from_iterable(listed)), splits)
-    n_leaves = [2 ** min(len(own), 62) for own in listed]
-    width = len(trees[0]["leaf_values"]) // n_leaves[0] if trees else 1
-    for tree, count in zip(trees, n_leaves, strict=True):
-        fits = len(tree["leaf_weights"]) == count and len(tree["leaf_values"]) == count * width
-        require(fits and width, "a tree has a wrong number of leaves")
-
-    depths = np.array([len(own) for own in listed], np.int64)
-    split_end = np.cumsum(depths)
-    tree_start = _routing.offsets_of(2 * np.array(n_leaves, np.int64) - 1)
-    split, if_false = np.full((2, tree_start[-1]), -1)
-    cover, value = np.zeros(tree_start[-1]), np.zeros((tree_start[-1], width))
-    for depth in np.unique(depths).tolist():
-        chosen, n_splits = np.flatnonzero(depths == depth), 2**depth - 1
-        inner, leaves = np.split(
-            tree_start[chosen, None] + np.arange(2 * n_splits + 1), [n_splits], 1
-        )
-        level = np.repeat(np.arange(depth), 2 ** np.arange(depth))
-        split[inner] = index[split_end[chosen, None] - 1 - level]
-        if_false[inner] = 2 * np.arange(n_splits) + 1
-        values = np.array([trees[tree]["leaf_values"] for tree in chosen], np.float64)
-        value[leaves] = values.reshape(*leaves.shape, width)
-        covers = [np.array([trees[tree]["leaf_weights"] for tree in chosen], np.float64)]
-        for _ in range(depth):
-            covers.insert(0, covers[0][:, ::2] + covers[0][:, 1::2])
-        cover[np.hstack([inner, leaves])] = np.hstack(covers)
-    return _Nodes(tree_start, split, if_false, if_false + 1, cover, value)
-
-
-def _nested(trees: list[dict[str, Any]], splits: Splits) -> _Nodes:
-    """Flatten the trees of the other growth policies, level by level."""
-    nodes, if_false, covers, sizes = [], [], [], []
-    for root in trees:
-        queue, first_child = [root], []
-        for node in queue:
-            first_child.append(len(queue) if "split" in node else -1)
-            if "split" in node:
-                queue += node["left"], node["right"]
-        cover = [0.0] * len(queue)
-        for at in reversed(range(len(queue))):
-            child = first_child[at]
-            cover[at] = queue[at]["weight"] if child < 0 else cover[child] + cover[child + 1]
-        nodes += queue
-        if_false += first_child
-        covers += cover
-        sizes.append(len(queue))
-    children = np.array(if_false, np.int64)
-    split = np.full(len(nodes), -1)
-    split[children >= 0] = _split_indices([n["split"] for n in nodes if "split" in n], splits)
-    values = np.array([node["value"] for node in nodes if "split" not in node], np.float64)
-    value = np.zeros((len(nodes), values[:1].size or 1))
-    value[children < 0] = values.reshape(-1, value.shape[1])
-    tree_start = _routing.offsets_of(sizes)
-    return _Nodes(tree_start, split, children, children + 1, np.array(covers, np.float64), value)
-
-
-def _output(info: dict[str, Any], n_outputs: int) -> dict[str, Any]:
-    def entry(key: str) -> Any:
-        found = info.get(key) or {}
-        return json.loads(found) if isinstance(found, str) else found
-
-    labels = entry("class_params") or entry("multiclass_params")
-    loss = entry("params").get("loss_function") or entry("loss_function")
-    default: Link = "identity" if not labels else "softmax" if n_outputs > 1 else "logistic"
-    link, unit = _LOSSES.get(loss.get("type"), (default, None))
-    classes = labels.get("class_to_label")
-    if labels.get("class_names"):
-        classes = [labels["class_names"][int(place)] for place in classes]
-    if classes and labels.get("class_label_type") == "Float":
-        classes = [float(label) for label in classes]
-    return {"link": link, "unit": unit, "classes": classes or None}

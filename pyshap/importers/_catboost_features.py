@@ -11,7 +11,16 @@ from pyshap._inputs import _statistics as statistics
 from pyshap.importers import _routing
 from pyshap.importers._source import require
 
-_EMPTY_SLOT = np.uint64(2**64 - 1)
+EMPTY_SLOT = np.uint64(2**64 - 1)  # the key of an unused entry
+MAX_TARGET_BINS = 2**12
+
+
+class Counts(NamedTuple):
+    """What training counted for each key: a row of `counts`, and the total of a plain counter."""
+
+    keys: NDArray[np.uint64]
+    counts: NDArray[Any]
+    denominator: int
 
 
 class Splits(NamedTuple):
@@ -27,9 +36,8 @@ class Splits(NamedTuple):
     code: NDArray[np.int64]
 
 
-def read_features(document: dict[str, Any]) -> tuple[HashedInputs, Splits]:
-    """Return how the model reads a table, and its splits."""
-    info = document["features_info"]
+def read_features(info: dict[str, Any], counted: dict[str, Counts]) -> tuple[HashedInputs, Splits]:
+    """Return how the model reads a table, and its splits; `info` is as in its JSON."""
     floats, categories = info.get("float_features", []), info.get("categorical_features", [])
     ctrs = info.get("ctrs", [])
     by_place = sorted(floats + categories, key=lambda feature: feature["flat_feature_index"])
@@ -39,7 +47,7 @@ def read_features(document: dict[str, Any]) -> tuple[HashedInputs, Splits]:
     names = [feature.get("feature_id", "") for feature in by_place]
     unnamed = all(name in ("", str(place)) for place, name in enumerate(names))
 
-    computed, ctr_columns = _statistics(ctrs, document.get("ctr_data", {}), floats, categories)
+    computed, ctr_columns = _statistics(ctrs, counted, floats, categories)
     inputs = HashedInputs(
         n_inputs,
         names=None if unnamed else names,
@@ -72,7 +80,7 @@ def _nan_is_above(feature: dict[str, Any]) -> bool:
 
 
 def _statistics(
-    ctrs: list[Any], stored: dict[str, Any], floats: list[Any], categories: list[Any]
+    ctrs: list[Any], counted: dict[str, Counts], floats: list[Any], categories: list[Any]
 ) -> tuple[statistics.Statistics | None, list[int]]:
     """Return the computed columns, and the column of each CTR."""
     if not ctrs:
@@ -89,15 +97,16 @@ def _statistics(
 
     keys, values, order = [], [], []
     for members in tables.values():
-        names = {ctrs[index]["identifier"] for index in members}
-        counted = {name: _keys_and_counts(stored[name]) for name in names}
-        keys.append(np.unique(np.concatenate([own for own, _ in counted.values()])))
-        for name, (own, counts) in counted.items():
+        names = dict.fromkeys(ctrs[index]["identifier"] for index in members)
+        joined = np.sort(np.concatenate([counted[name].keys for name in names]))
+        keys.append(np.delete(joined, np.flatnonzero(joined[1:] == joined[:-1])))
+        for name in names:
+            own, counts, denominator = counted[name]
             padded = np.zeros((len(keys[-1]) + 1, counts.shape[1]))
             padded[np.searchsorted(keys[-1], own)] = counts
             for index in members:
                 if ctrs[index]["identifier"] == name:
-                    values.append(_values(ctrs[index], padded, stored[name]))
+                    values.append(_values(ctrs[index], padded, denominator))
                     order.append(index)
     computed = statistics.Statistics(
         np.array(list(elements), np.float64),
@@ -126,16 +135,8 @@ def _element(
     return statistics.LEVEL, place, 0
 
 
-def _keys_and_counts(table: dict[str, Any]) -> tuple[NDArray[np.uint64], NDArray[np.float64]]:
-    items, stride = table["hash_map"] or [], table["hash_stride"]
-    require(1 < stride <= 2**16 and len(items) % stride == 0, "a table of counts is incomplete")
-    keys = np.fromiter(map(int, items[::stride]), np.uint64, len(items) // stride)
-    counts = np.array([items[place::stride] for place in range(1, stride)], np.float64).T
-    return keys[keys != _EMPTY_SLOT], counts[keys != _EMPTY_SLOT]
-
-
 def _values(
-    ctr: dict[str, Any], counts: NDArray[np.float64], table: dict[str, Any]
+    ctr: dict[str, Any], counts: NDArray[np.float64], denominator: int
 ) -> NDArray[np.float32]:
     """Return the statistic of each row of counts, in CatBoost's own float32 arithmetic."""
     kind, target = ctr["ctr_type"], ctr["target_border_idx"]
@@ -144,7 +145,7 @@ def _values(
     elif kind == "Buckets":
         good, total = counts[:, target], counts.sum(axis=1)
     elif kind in ("Counter", "FeatureFreq"):
-        good, total = counts[:, 0], np.float64(table["counter_denominator"])
+        good, total = counts[:, 0], np.float64(denominator)
     elif kind in ("BinarizedTargetMeanValue", "FloatTargetMeanValue"):
         good, total = counts[:, 0], counts[:, 1]
     else:

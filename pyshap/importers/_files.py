@@ -9,19 +9,17 @@ from typing import Any
 
 from pyshap._errors import InvalidModelError
 from pyshap._forest import Forest
-from pyshap.importers import _catboost, _lightgbm, _xgboost
-from pyshap.importers._source import Source, reading
+from pyshap.importers import _catboost, _catboost_json, _lightgbm, _xgboost
+from pyshap.importers._source import FILE_TYPES, Source, reading
 
 _LIGHTGBM = re.compile(rb"(\xef\xbb\xbf)?\s*tree\s")
 _UBJSON = re.compile(rb"\{[iUIlL]")
 _JSON = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
-_FORMATS = "XGBoost's JSON or UBJSON, LightGBM's text, or CatBoost's JSON"
+_FORMATS = "XGBoost's JSON or UBJSON, LightGBM's text, or CatBoost's cbm or JSON"
 
 # The opening bytes of files that people pass by mistake: what they are, and the way out.
-_LOAD_IT = "load it yourself and pass the model"
 _MISTAKES = {
-    b"CBM1": f'in CatBoost\'s binary format. Save it with format="json", or {_LOAD_IT}',
-    b"\x80": f"a pickle, which can run any code when loaded. If you trust it, {_LOAD_IT}",
+    b"\x80": "a pickle, which can run any code. If you trust it, load it and pass the model",
     b"binf": "in XGBoost's old binary format. Have XGBoost save it as JSON",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
     b"PK": "a zip archive. Unpack it first",
@@ -33,7 +31,7 @@ _MISTAKES = {
 
 def accepts(model: object) -> bool:
     """Tell whether this is the path or the content of a file."""
-    return isinstance(model, str | os.PathLike | bytes | bytearray)
+    return isinstance(model, FILE_TYPES)
 
 
 def is_additive(model: object) -> bool:
@@ -54,6 +52,8 @@ def read(model: Any) -> Source:
 
 
 def _parse(data: bytes, subject: str) -> Forest:
+    if data.startswith(_catboost.MAGIC):
+        return _catboost.read_binary(data)
     if _UBJSON.match(data):
         return _xgboost.read_ubjson(data)
     if _LIGHTGBM.match(data):
@@ -64,7 +64,7 @@ def _parse(data: bytes, subject: str) -> Forest:
         if "learner" in document:
             return _xgboost.read_json(document)
         if "features_info" in document:
-            return _catboost.read_json(document)
+            return _catboost_json.read_json(document)
         if "tree_info" in document:
             raise InvalidModelError(
                 f"{subject} is LightGBM's JSON dump, which loses infinite thresholds. "

@@ -9,7 +9,8 @@ from pyshap._errors import InvalidModelError
 
 _DOWN, _UP = np.float32(-np.inf), np.float32(np.inf)
 _MAX_SET_WORDS = 2**26
-MAX_OUTPUTS = 100_000  # as in the C library; readers check it before they allocate
+# The limits of the C library, for readers that must check them before they allocate or loop.
+MAX_OUTPUTS, MAX_DEPTH = 100_000, 4096
 
 
 def float32_at_most(thresholds: NDArray[Any]) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """What an importer hands back, and the helpers that all importers share."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from pyshap._errors import InvalidModelError
 from pyshap._forest import Forest
+
+FILE_TYPES = (str, os.PathLike, bytes, bytearray)
 
 
 class Source(NamedTuple):

@@ -1,14 +1,13 @@
 """The table of importers, and the choice among them."""
 
 import importlib
-import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pyshap._errors import InvalidModelError
 from pyshap._forest import Forest
 from pyshap.importers._probe import check_against_model
-from pyshap.importers._source import Source
+from pyshap.importers._source import FILE_TYPES, Source
 
 # The package that defines a model's class or one of its bases: the modules that may read it.
 # Each has accepts(model), is_additive(model) and read(model) -> Source, and loads on first use.
@@ -66,7 +65,7 @@ def _importer_of(model: object) -> _Importer | None:
             return _registered[parent]
         if "__pyshap_forest__" in vars(parent):
             return _foreign(lambda model: model.__pyshap_forest__())
-    is_file = isinstance(model, str | os.PathLike | bytes | bytearray)
+    is_file = isinstance(model, FILE_TYPES)
     packages = dict.fromkeys(parent.__module__.partition(".")[0] for parent in classes)
     for package in ["a file"] if is_file else packages:
         for name in _MODULES.get(package, ()):

@@ -140,6 +140,7 @@ def _forest(learner: dict[str, Any], is_wrapper: bool, missing: float, classes: 
         cover=_float32(trees["sum_hessian"]),
         value=value,
         classes=classes,
+        margin_replaces_base=True,
         inputs=_inputs(learner, model, n_columns),
         **_splits(trees, missing),
         **_output(learner["objective"]["name"], sizes["base_score"], n_outputs),
