@@ -15,7 +15,7 @@ _MODULES = {
     "a file": ("_files",),
     "catboost": ("_catboost",),
     "lightgbm": ("_lightgbm",),
-    "sklearn": ("_sklearn", "_sklearn_ensembles", "_search"),
+    "sklearn": ("_sklearn", "_sklearn_ensembles", "_search", "pipeline"),
     "xgboost": ("_xgboost",),
 }
 

@@ -256,6 +256,8 @@ def _output(objective: str, base_score: str, n_outputs: int) -> dict[str, Any]:
         gap = np.maximum(np.diff(base) - _SMALLEST_STEP, _SMALLEST_STEP)
         base[1:] = gap + np.log(-np.expm1(-gap))
         link = None
+    elif objective == "reg:quantileerror" and n_outputs > 1:
+        link = None  # predict sorts the quantiles of each row
     return {"base": np.broadcast_to(base, n_outputs), "link": link, "unit": unit}
 
 
