@@ -19,15 +19,16 @@ _PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, 
 class ArrayTable(Table):
     """A 2-D numpy array of any dtype and strides."""
 
-    container: Container = "array"
-
     def __init__(
-        self, array: NDArray[Any], names: tuple[str, ...] | None = None, index: Any = None
+        self,
+        array: NDArray[Any],
+        names: tuple[str, ...] | None = None,
+        index: Any = None,
+        container: Container = "array",
     ) -> None:
         self.native = array
         self.n_rows, self.n_columns = array.shape
-        if names is not None:
-            self.container, self.names, self.index = "record", names, index
+        self.names, self.index, self.container = names, index, container
 
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
@@ -86,12 +87,12 @@ class ArrayTable(Table):
         kinds = {_cells.kind_of_dtype(part.dtype) for part in (top, self.native)}
         # Numpy would turn numbers into text to join the two.
         stacked = np.concatenate([top, self.native], dtype=OBJECT if len(kinds) > 1 else None)
-        return ArrayTable(stacked, self.names)
+        return ArrayTable(stacked, self.names, None, self.container)
 
     def _take_rows(self, selection: RowSelection) -> Table:
         index = None if self.index is None else _cells.objects(self.index)[selection].tolist()
-        return ArrayTable(self.native[selection], self.names, index)
+        return ArrayTable(self.native[selection], self.names, index, self.container)
 
     def _take_columns(self, positions: list[int]) -> Table:
         names = None if self.names is None else tuple([self.names[j] for j in positions])
-        return ArrayTable(self.native.take(positions, axis=1), names, self.index)
+        return ArrayTable(self.native.take(positions, axis=1), names, self.index, self.container)

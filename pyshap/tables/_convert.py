@@ -113,7 +113,7 @@ def _from_array(array: NDArray[Any]) -> Table:
 def _single_row(
     cells: NDArray[Any], names: tuple[str, ...] | None = None, index: Any = None
 ) -> Table:
-    table = ArrayTable(cells[None], names, index)
+    table = ArrayTable(cells[None], names, index, "array" if names is None else "record")
     table.is_single_row = True
     return table
 
@@ -124,7 +124,8 @@ def _from_mapping(columns: Mapping[Any, Any]) -> Table:
         return _single_row(_cells.objects(cells), names)
     if len(lengths := set(map(len, cells))) > 1:
         raise DimensionError(f"The columns of the dict differ in length: {sorted(lengths)}.")
-    return ArrayTable(np.stack([_cells.objects(list(column)) for column in cells], axis=1), names)
+    array = np.stack([_cells.objects(list(column)) for column in cells], axis=1)
+    return ArrayTable(array, names, None, "record")
 
 
 def _from_list(rows: Sequence[Any]) -> Table:

@@ -252,7 +252,7 @@ def test_dmatrix():
     assert table.codes(1, ["x", "y"]).tolist() == [0, 1, MISSING]
     assert table.base_margin.tolist() == [[1], [2], [3]]
     plain = as_table(xgboost.DMatrix(frame[["a"]]))
-    assert plain.names == ("a",)
+    assert plain.names == ("a",) and plain.rows([0]).columns([0]).container == "array"
     assert_array_equal(plain.numbers(), [[0], [np.nan], [2]])
     assert as_table(xgboost.DMatrix(scipy.sparse.eye(5000, format="csr"))).container == "sparse"
 
