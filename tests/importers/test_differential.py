@@ -13,7 +13,6 @@ from pyshap.importers import import_model, is_tree_model
 
 # A longer search: PYSHAP_SEEDS=50 pytest tests/importers/test_differential.py
 SEEDS = range(int(os.environ.get("PYSHAP_SEEDS", "2")))
-SUFFIXES = {"xgboost": ("json", "ubj"), "lightgbm": ("txt",), "catboost": ("cbm", "json")}
 
 
 def assert_close(got, want, model):
@@ -41,14 +40,6 @@ def through_json(state):
     )
 
 
-def save(model, path):
-    if zoo.library_of(model) == "catboost":
-        model.save_model(str(path), format=path.suffix[1:])
-    else:
-        getattr(model, "booster_", model).save_model(path)
-    return path
-
-
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("name", zoo.BUILDERS)
 def test_forest_predicts_as_the_model_does(name, seed, tmp_path):
@@ -67,10 +58,12 @@ def test_forest_predicts_as_the_model_does(name, seed, tmp_path):
 
     twins = [pickle.loads(pickle.dumps(forest)), Forest.from_state(through_json(forest.to_state()))]
     if np.isnan(getattr(model, "missing", np.nan)):  # XGBoost does not save its marker
-        suffixes = SUFFIXES.get(zoo.library_of(model), ())
+        suffixes = zoo.SUFFIXES.get(zoo.library_of(model), ())
         if "cat_features" in model.get_params() and ("targets" in name or "labels" in name):
             suffixes = ("cbm",)  # CatBoost's JSON drops the statistics of all targets but one
-        twins += [import_model(save(model, tmp_path / f"model.{suffix}")) for suffix in suffixes]
+        twins += [
+            import_model(zoo.save(model, tmp_path / f"model.{suffix}")) for suffix in suffixes
+        ]
     for twin in twins:
         np.testing.assert_array_equal(predict(twin, rows), margins)
         assert (twin.link, twin.link_scale, twin.unit) == (

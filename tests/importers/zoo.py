@@ -16,6 +16,7 @@ from sklearn.multioutput import MultiOutputRegressor
 TREES_TAKE_CATEGORIES = (
     "categorical_features" in inspect.signature(tree.ExtraTreeRegressor).parameters
 )
+SUFFIXES = {"xgboost": ("json", "ubj"), "lightgbm": ("txt",), "catboost": ("cbm", "json")}
 NUMBERS = ["age", "net income", "visits"]
 
 
@@ -124,6 +125,7 @@ def xgboost_case(rng, kind, goal, fixed):
             {"num_parallel_tree": 1 if "error" in fixed.get("objective", "") else 2},
             {"tree_method": "approx" if "shop" in X else "exact"},
         )
+    options["enable_categorical"] = "shop" in X
     X, y = as_given(rng, X), target(y, goal)
     fit = {"qid": np.arange(len(y)) // 20} if kind == "XGBRanker" else {}
     if not fit:
@@ -338,6 +340,14 @@ def build(name, seed):
 
 def library_of(model):
     return type(model).__module__.partition(".")[0]
+
+
+def save(model, path):
+    if library_of(model) == "catboost":
+        model.save_model(str(path), format=path.suffix[1:])
+    else:
+        getattr(model, "booster_", model).save_model(path)
+    return path
 
 
 def raw_output(model, X):
