@@ -86,7 +86,7 @@ def _lazily(explainer: Any, name: str, X: Any, options: dict[str, Any]) -> Any:
     if not isinstance(empty, Explanation):
         return _array(parts, sizes, empty)
     if not is_array:
-        empty.instance_names = no_rows.index
+        empty.instance_names = X._meta.index
     return PartitionedExplanation(parts, sizes, empty, None if is_array else X.divisions)
 
 

@@ -15,7 +15,7 @@ class MixesColumnsError(Exception):
     """A step may compute one column from several input columns. The message names the step."""
 
 
-def own_class(step: object) -> str | None:
+def _own_class(step: object) -> str | None:
     """Return the name of a class of scikit-learn's own. A subclass may transform in any way."""
     cls = type(step)
     return cls.__name__ if cls.__module__.startswith("sklearn.") else None
@@ -30,7 +30,7 @@ def trace(step: Any, sources: Sources) -> Sources:
     """Return the sources of the columns that a step gives, from those of the columns it takes."""
     if isinstance(step, str) or step is None:
         return sources[:0] if step == "drop" else sources
-    name = own_class(step)
+    name = _own_class(step)
     if name in _RULES:
         return _RULES[name](step, sources)
     if name and is_a(step, "sklearn", "SelectorMixin"):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pyshap._errors import InvalidModelError
 from pyshap._inputs import Combination, Inputs
 from pyshap.importers import _table
-from pyshap.importers._columnwise import MixesColumnsError, active_steps, own_class, trace
+from pyshap.importers._columnwise import MixesColumnsError, active_steps, trace
 from pyshap.importers._source import Source, not_additive, not_fitted
 from pyshap.tables import Table, as_table
 
@@ -108,7 +108,10 @@ def _split(pipeline: Any) -> tuple[Transform, Any]:
 def _flatten(model: Any) -> tuple[list[Any], Any]:
     steps = []
     while accepts(model):
-        steps += active_steps(model.steps[:-1])
+        # The samplers of imbalanced-learn act in training only.
+        skips = "imblearn" in type(model).__module__
+        own = active_steps(model.steps[:-1])
+        steps += [step for step in own if not (skips and hasattr(step, "fit_resample"))]
         model = model.steps[-1][1]
     return steps, model
 
@@ -165,8 +168,12 @@ class PipelineInputs(Inputs):
 
 
 def accepts(model: object) -> bool:
-    """Tell whether this is scikit-learn's own Pipeline."""
-    return own_class(model) == "Pipeline"
+    """Tell whether this is the Pipeline of scikit-learn or imbalanced-learn, not a subclass."""
+    cls = type(model)
+    return cls.__name__ == "Pipeline" and cls.__module__ in (
+        "sklearn.pipeline",
+        "imblearn.pipeline",
+    )
 
 
 def is_additive(model: Any) -> bool:

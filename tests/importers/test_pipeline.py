@@ -161,3 +161,12 @@ def test_neither_the_input_nor_a_later_fit_interferes():
 def test_an_unfitted_pipeline_is_refused():
     with pytest.raises(InvalidModelError, match="not fitted"):
         split_pipeline(make_pipeline(usual(), RandomForestRegressor()))
+
+
+def test_the_samplers_of_imbalanced_learn_are_skipped():
+    imblearn = pytest.importorskip("imblearn")
+    X, y = people()
+    sampler = imblearn.under_sampling.RandomUnderSampler(random_state=0)
+    pipeline = imblearn.pipeline.make_pipeline(usual(), sampler, Ridge()).fit(X, y > 2)
+    transform, model = split_pipeline(pipeline)
+    assert_allclose(model.predict(transform(X).numbers()), pipeline.predict(X))
