@@ -76,7 +76,10 @@ class PolarsTable(Table):
         replace: Replacements | None = None,
         absent: float = 0.0,
     ) -> NDArray[np.floating[Any]]:
-        if not replace and set(map(type, self._schema)) in ({pl.Float64}, {pl.Float32}):
+        types = set(map(type, self._schema))
+        # With a float64 column among them, polars widens the others as we would.
+        is_wide = pl.Float64 in types and types <= _NUMPY_DTYPES.keys()
+        if not replace and (is_wide or types == {pl.Float32}):
             return ArrayTable(self.native.to_numpy()).numbers(dtype)
         return super().numbers(dtype, replace=replace)
 
