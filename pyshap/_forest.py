@@ -289,11 +289,12 @@ class Forest:
             if fields.pop("version") != 1:
                 raise ValueError("a newer pyshap wrote it")
             fields["marker_low"], fields["marker_high"] = fields.pop("marker")
-            fields["inputs"] = Inputs.from_state(fields["inputs"])
+            with np.errstate(all="raise"):
+                fields["inputs"] = Inputs.from_state(fields["inputs"])
             return cls(**fields)
         except InvalidModelError:
             raise
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise InvalidModelError(f"The saved forest cannot be read: {error!r}.") from error
 
 

@@ -35,13 +35,15 @@ def check_against_model(source: Source, name: str) -> None:
     )
 
 
+@np.errstate(invalid="ignore")  # a split's value is never read, and may be anything
 def _rounding_bound(forest: Forest, epsilon: float) -> float:
     """Return the most that adding up the trees in that precision can be off."""
     largest = float(np.abs(forest.base).max())
     additions = 0
     if forest.n_trees:
-        leaves = np.where(forest.left[:, None] == -1, np.abs(forest.value), 0).ravel()
-        peaks = np.maximum.reduceat(leaves, forest.tree_start[:-1] * forest.value.shape[1])
+        leaves = np.abs(forest.value)
+        leaves *= forest.left[:, None] == -1
+        peaks = np.fmax.reduceat(leaves.ravel(), forest.tree_start[:-1] * forest.value.shape[1])
         largest += np.bincount(forest.tree_output, peaks).max()
         additions = int(np.bincount(forest.tree_output).max())
     if forest.link != "identity":

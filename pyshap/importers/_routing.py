@@ -14,16 +14,34 @@ MAX_OUTPUTS, MAX_DEPTH = 100_000, 4096
 
 
 def float32_at_most(thresholds: NDArray[Any]) -> NDArray[np.float64]:
-    """Return the t for which ``x <= t`` in float64 is ``float32(x) <= threshold``."""
+    """Return the t for which ``x <= t`` in float64 is ``float32(x) <= threshold``.
+
+    That is the middle between the float32 at or below the threshold and the next one. A tie
+    rounds to the even neighbour, so after an odd float32 the middle itself goes right.
+    """
+    # A normal float32 is a float64 whose last 29 bits are 0; integers are far faster than floats
+    # at stepping between them. The bits hold a magnitude, so negative numbers step the other way.
+    moved = thresholds.astype(np.float64)
+    size = np.abs(moved)
+    unusual = np.flatnonzero(~((size > 2.0**-125) & (size < 2.0**127)))
+    bits = moved.view(np.int64)
+    negative = np.right_shift(bits, 63, out=size.view(np.int64))
+    bits += negative & (2**29 - 1)
+    bits &= -(2**29)
+    bits += (2**28 - (bits >> 29 & 1)) * (negative | 1)
+    moved[unusual] = _at_most_anywhere(thresholds[unusual])
+    return moved
+
+
+def _at_most_anywhere(thresholds: NDArray[Any]) -> NDArray[np.float64]:
+    """Do as `float32_at_most`, also around zero and infinity."""
     with np.errstate(over="ignore", invalid="ignore"):
         floor = thresholds.astype(np.float32)
-        if thresholds.dtype.itemsize > 4:
-            floor = np.where(floor > thresholds, np.nextafter(floor, _DOWN), floor)
+        floor = np.where(floor > thresholds, np.nextafter(floor, _DOWN), floor)
         # Rounding treats infinity as the float after the largest one.
         low = np.maximum(floor, -(2.0**128), dtype=np.float64)
         high = np.minimum(np.nextafter(floor, _UP), 2.0**128, dtype=np.float64)
         middle = (low + high) / 2
-        # A tie rounds to the even neighbour, so after an odd floor the middle goes right.
         odd = (floor.view(np.int32) & 1).astype(np.int64)
         moved: NDArray[np.int64] = middle.view(np.int64) - np.where(middle < 0, -odd, odd)
     return moved.view(np.float64)

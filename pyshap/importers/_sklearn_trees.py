@@ -16,9 +16,9 @@ from pyshap.importers import _routing
 _BIT_SET, _HASH = 1, 2  # kinds of category split; 0 is numeric and -1 a leaf
 
 
-def joined(trees: Sequence[Any], attribute: str) -> NDArray[Any]:
+def joined(trees: Sequence[Any], attribute: str, dtype: Any = None) -> NDArray[Any]:
     """Return one node array of all the trees, end to end."""
-    return np.concatenate([getattr(tree, attribute) for tree in trees])
+    return np.concatenate([getattr(tree, attribute) for tree in trees], dtype=dtype)
 
 
 def forest_of(
@@ -33,7 +33,7 @@ def forest_of(
     if tree_columns is not None:
         maps = zip(tree_columns, columns, strict=True)
         columns = [np.asarray(subset)[np.maximum(own, 0)] for subset, own in maps]
-    column = np.concatenate(columns)
+    column = np.concatenate(columns, dtype=np.int32)
     if inputs.levels:
         description |= _category_sets(trees, column, inputs)
     if hasattr(trees[0], "missing_go_to_left"):
@@ -41,8 +41,8 @@ def forest_of(
     return Forest(
         n_columns=inputs.n_inputs,
         tree_start=_routing.offsets_of([len(own) for own in columns]),
-        left=joined(trees, "children_left"),
-        right=joined(trees, "children_right"),
+        left=joined(trees, "children_left", np.int32),
+        right=joined(trees, "children_right", np.int32),
         column=column,
         threshold=_routing.float32_at_most(joined(trees, "threshold")),
         cover=joined(trees, "weighted_n_node_samples"),

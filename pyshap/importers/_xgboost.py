@@ -75,15 +75,21 @@ def read(model: Any) -> Source:
     missing = model.missing if is_wrapper and model.missing is not None else np.nan
     classes = model.classes_ if is_a(model, "xgboost", "XGBClassifier") else None
     with reading("This XGBoost model"):
-        forest = _forest(_decode_ubjson(saved)["learner"], is_wrapper, missing, classes)
+        learner = _decode_ubjson(saved)["learner"]
+        forest = _forest(learner, is_wrapper, missing, classes)
 
     def predict(rows: NDArray[np.float64]) -> Any:
-        # A slice is a cheap copy, whose settings we may change.
         rounds = getattr(model, "best_iteration", -1) + 1 if is_wrapper else 0
-        twin = booster[: rounds or None] if forest.n_trees else booster.copy()
+        # A slice is a cheap copy, whose settings we may change. Old DART boosters break in it.
+        sliceable = forest.n_trees and learner["gradient_booster"]["name"] != "dart"
+        twin = booster[:] if sliceable else booster.copy()
         twin.set_param({"nthread": 1, "device": "cpu"})
         return twin.inplace_predict(
-            rows, predict_type="margin", missing=missing, validate_features=False
+            rows,
+            iteration_range=(0, rounds),
+            predict_type="margin",
+            missing=missing,
+            validate_features=False,
         )
 
     return Source(forest, predict, float(np.finfo(np.float32).eps))
@@ -229,6 +235,7 @@ def _category_sets(trees: dict[str, Joined]) -> dict[str, Any]:
     is_categorical = kinds.values == 1
     listed = _routing.offsets_of(kinds.sizes)[owner] + nodes.values
     require(np.array_equal(listed, np.flatnonzero(is_categorical)), "a split has no category set")
+    require(codes.values.max(initial=0) < 2**24, "a category is out of range")
     members = _routing.spans(_routing.offsets_of(codes.sizes)[owner] + begin, size)
     return {
         "category_set": _routing.number_sets(is_categorical),

@@ -7,22 +7,13 @@ import pickle
 import numpy as np
 import pytest
 from importers import zoo
+from importers.zoo import assert_close, predict
 
 from pyshap._forest import Forest
 from pyshap.importers import import_model, is_tree_model
 
 # A longer search: PYSHAP_SEEDS=50 pytest tests/importers/test_differential.py
 SEEDS = range(int(os.environ.get("PYSHAP_SEEDS", "2")))
-
-
-def assert_close(got, want, model):
-    single = "xgb" in repr(model).lower()
-    scale = max(np.abs(want).max(), 1)
-    np.testing.assert_allclose(got, want, rtol=0, atol=scale * (2e-6 if single else 1e-12))
-
-
-def predict(forest, X, **options):
-    return forest.predict(forest.inputs.encode(X), **options)
 
 
 def through_json(state):

@@ -13,10 +13,13 @@ from sklearn import ensemble, tree
 from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputRegressor
 
+from pyshap.importers import import_model
+
 TREES_TAKE_CATEGORIES = (
     "categorical_features" in inspect.signature(tree.ExtraTreeRegressor).parameters
 )
 SUFFIXES = {"xgboost": ("json", "ubj"), "lightgbm": ("txt",), "catboost": ("cbm", "json")}
+NEW_XGBOOST = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 4)
 NUMBERS = ["age", "net income", "visits"]
 
 
@@ -105,7 +108,7 @@ XGBOOST_OBJECTIVES = [
     ("XGBClassifier", "labels", {}),
     *[("XGBRanker", 3, {"objective": f"rank:{name}"}) for name in ("ndcg", "pairwise")],
 ]  # fmt: skip
-if tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 4):
+if NEW_XGBOOST:
     XGBOOST_OBJECTIVES += [
         ("XGBRegressor", "number", {"objective": "reg:expectileerror", "expectile_alpha": alpha})
         for alpha in (0.3, [0.2, 0.5, 0.9])
@@ -113,7 +116,9 @@ if tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 4):
 
 
 def xgboost_case(rng, kind, goal, fixed):
-    X, y = table(rng, categories=rng.random() < 0.5)
+    X, y = table(
+        rng, categories=rng.random() < 0.5 and (NEW_XGBOOST or "multi_strategy" not in fixed)
+    )
     options = {"max_depth": pick(rng, 1, 3, 6), "max_cat_to_onehot": pick(rng, 1, 8)}
     options |= pick(rng, {}, {}, {"missing": 0.0}, {"missing": -0.1}, {"base_score": 0.3})
     options |= pick(rng, {}, {"gamma": 2.0}, {"grow_policy": "lossguide", "max_leaves": 5})
@@ -336,6 +341,23 @@ def build(name, seed):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the libraries comment on the odder options
         return BUILDERS[name](np.random.default_rng([seed, *name.encode()]))
+
+
+def predict(forest, X, **options):
+    return forest.predict(forest.inputs.encode(X), **options)
+
+
+def assert_same_output(model, X, want=None, forest=None):
+    """Check the imported model on X against its own raw output, or against `want`."""
+    want = raw_output(model, X) if want is None else np.reshape(want, (len(want), -1))
+    assert np.ptp(want) > 0 or len(want) == 1
+    assert_close(predict(forest or import_model(model), X), want, model)
+
+
+def assert_close(got, want, model):
+    single = "xgb" in repr(model).lower()
+    scale = max(np.abs(want).max(), 1)
+    np.testing.assert_allclose(got, want, rtol=0, atol=scale * (2e-6 if single else 1e-12))
 
 
 def library_of(model):

@@ -1,0 +1,102 @@
+import lightgbm
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from importers import zoo
+from importers.zoo import assert_same_output, lgb
+
+from pyshap._errors import InvalidModelError
+from pyshap.importers import import_model, is_tree_model
+
+
+@pytest.mark.parametrize(
+    "mode", [{}, {"boosting_type": "rf", "subsample": 0.5, "subsample_freq": 1}]
+)
+def test_first_rounds_are_those_of_num_iteration(numbers, mode):
+    X, y = numbers
+    model = lgb("LGBMClassifier", **mode).fit(X, zoo.classes(y, 3))
+    ours = zoo.predict(import_model(model.booster_).first_rounds(2), X, link=True)
+    zoo.assert_close(ours, model.predict_proba(X, num_iteration=2), model)
+
+
+def test_integer_arrays_are_cast_to_float32_but_integer_frames_are_not():
+    X = 2**30 + np.arange(200)[:, None]
+    model = lgb().fit(X.astype(float), np.arange(200))
+    assert not np.array_equal(model.predict(X), model.predict(pd.DataFrame(X)))
+    assert_same_output(model, X)
+    assert_same_output(model, pd.DataFrame(X))
+
+
+def test_arrays_hold_codes(shops):
+    X, y = shops
+    booster = lgb().fit(X, y).booster_
+    codes = X.assign(shop=X["shop"].cat.codes, tier=X["tier"].cat.codes).to_numpy(float)
+    odd = [-1, -0.5, 0.9, 2 - 1e-12, 40, 2**31, 1e30, np.inf, np.nan]
+    codes[: 20 * len(odd), 1] = np.tile(odd, 20)
+    assert_same_output(booster, codes, booster.predict(codes))
+
+
+def test_absent_sparse_entries_are_zero(numbers):
+    X, y = numbers
+    sparse = scipy.sparse.csr_matrix(X)
+    assert_same_output(lgb().fit(sparse, y), sparse)
+
+
+def test_columns_are_matched_by_name_before_levels_are_dealt_out(shops):
+    X, y = shops
+    model = lgb().fit(X, y)
+    assert_same_output(model, X[X.columns[::-1]], model.predict(X))
+
+
+def test_levels_need_not_have_the_category_type(shops):
+    X, y = shops
+    model = lgb().fit(X, y)
+    plain = X.astype({"shop": str, "tier": int})
+    for rows in (plain, pl.from_pandas(plain), plain.to_dict("records"), plain.to_numpy()):
+        assert_same_output(model, rows, model.predict(X))
+
+
+def test_text_levels_that_a_reader_turned_into_numbers(shops):
+    X, y = shops
+    X["tier"] = X["tier"].cat.rename_categories(str)
+    model = lgb().fit(X, y)
+    assert_same_output(model, X.astype({"tier": int}), model.predict(X))
+    assert_same_output(model, X.assign(shop=X["shop"].cat.codes), model.predict(X))
+
+
+def test_ordered_categories_must_keep_their_type(shops):
+    X, y = shops
+    X["tier"] = X["tier"].cat.as_ordered()
+    model = lgb().fit(X, y)
+    assert_same_output(model, X)
+    with pytest.raises(ValueError, match="fitted on 2 category columns, but the data has 1"):
+        zoo.predict(import_model(model), X.astype({"tier": int}))
+
+
+def test_declared_integer_column_beside_an_ordered_category(shops):
+    X, y = shops
+    X = X.assign(shop=X["shop"].cat.codes, tier=X["tier"].cat.as_ordered())
+    model = lgb().fit(X, y, categorical_feature=["shop"])
+    assert_same_output(model, X)
+    with pytest.raises(ValueError, match="does not record which"):
+        zoo.predict(import_model(model), X.iloc[0].to_dict())
+
+
+def test_custom_objective_and_lone_leaves(numbers):
+    X, y = numbers
+    custom = lgb(objective=lambda y, raw: (raw - y, np.ones_like(y))).fit(X, y)
+    assert_same_output(custom, X)
+    lone = lgb(min_split_gain=1e9).fit(X, y)
+    zoo.assert_close(zoo.predict(import_model(lone), X)[:, 0], lone.predict(X), lone)
+    empty = lightgbm.Booster({"verbose": -1, "num_threads": 1}, lightgbm.Dataset(X, y))
+    assert import_model(empty).n_trees == 0
+
+
+def test_linear_leaves_are_no_sum_of_trees(numbers):
+    model = lgb(linear_tree=True).fit(*numbers)
+    assert not is_tree_model(model)
+    assert not is_tree_model(lightgbm.Booster(model_str=model.booster_.model_to_string()))
+    with pytest.raises(InvalidModelError, match="linear_tree"):
+        import_model(model)
