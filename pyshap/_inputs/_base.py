@@ -38,7 +38,7 @@ class Inputs:
         Their names, by which a frame's columns are matched.
     levels : mapping of int to sequence, optional
         The levels of each categorical input. A cell becomes its position among them, and any
-        other value is missing. A missing cell is the level None, if there is one.
+        other value is missing. None can be a level, unlike NaN.
     absent_is_missing : bool, optional
         An entry that a sparse matrix does not store is missing, not 0.
     allows_missing : bool, optional
@@ -128,10 +128,11 @@ class Inputs:
         return {index: np.arange(len(levels) or 1.0) for index, levels in self.levels.items()}
 
     def _numbers(self, table: Table) -> NDArray[Any]:
-        replace = {
-            index: translate(table, index, codes.get, codes.get(None, np.nan))
-            for index, codes in self._codes.items()
-        }
+        replace = {}
+        for index, codes in self._codes.items():
+            replace[index] = translate(table, index, codes.get)
+            if None in codes:
+                replace[index] = np.where(_is_none(table, index), codes[None], replace[index])
         return self._with(table, replace)
 
     def _with(self, table: Table, replace: dict[int, Any], dtype: Any = None) -> NDArray[Any]:
@@ -167,6 +168,12 @@ class Inputs:
     @classmethod
     def _from_arguments(cls, arguments: dict[str, Any]) -> Self:
         return cls(**arguments)
+
+
+def _is_none(table: Table, index: int) -> Any:
+    if table.container in ("polars", "arrow"):
+        return table.factorize(index)[0] < 0
+    return [cell is None for cell in table.column(index)]
 
 
 def translate(

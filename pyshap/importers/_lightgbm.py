@@ -1,8 +1,8 @@
 """LightGBM: wrappers, boosters, and models saved as text."""
 
 import json
-import warnings
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -118,11 +118,12 @@ def _numbers(lines: dict[str, list[str]], key: str, counts: Any, dtype: type[Any
     texts = lines[key]
     found = [text.count(" ") + 1 if text else 0 for text in texts]
     require(found == counts.tolist(), f"a tree's {key} has a wrong length")
+    numbers = np.zeros(0, dtype)
     if not any(found):
-        return np.zeros(0, dtype)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # numpy 1 stops short, numpy 2 raises
-        numbers: NDArray[Any] = np.fromstring(" ".join(texts), dtype, sep=" ")
+        return numbers
+    # At other text, older releases of numpy warn and stop short, and newer ones raise.
+    with suppress(ValueError, DeprecationWarning):
+        numbers = np.fromstring(" ".join(texts), dtype, sep=" ")
     require(len(numbers) == sum(found), f"a tree's {key} holds something other than numbers")
     return numbers
 
@@ -216,22 +217,35 @@ def _inputs(header: dict[str, str], footer: str, n_columns: int) -> Inputs:
     require(len(names) == len(ranges) == n_columns, "its columns and their names differ in number")
     unnamed = all(name == f"Column_{index}" for index, name in enumerate(names))
 
-    # The levels come last, so a cut anywhere before them would pass for a model without any.
-    cut = "\nparameters:" in footer and "\nend of parameters" not in footer
-    require(not cut, "its parameters do not end")
-    _, found, listed = footer.rpartition("\npandas_categorical:")
-    level_lists = json.loads(listed) if found else None
-
-    # LightGBM saves the levels of a frame's category columns in order, but not which they were.
-    categorical = {index for index, span in enumerate(ranges) if span[0] != "[" and span != "none"}
-    declared = footer.partition("\n[categorical_feature: ")[2].partition("]")[0].split(",")
-    categorical |= {int(index) for index in declared if index.isdigit()}
-    known = len(categorical) == len(level_lists or ())
+    # The levels come last, if Python wrote the file, so it must not end anywhere before them.
+    _, has_levels, listed = footer.rpartition("\npandas_categorical:")
+    require(has_levels or footer.rstrip().endswith("\nend of parameters"), "the file ends early")
+    level_lists = json.loads(listed) if has_levels else []
     return CodedInputs(
         n_columns,
         names=None if unnamed else names,
-        levels=dict(zip(sorted(categorical), level_lists or (), strict=True)) if known else None,
+        levels=_levels_by_column(level_lists or [], ranges, footer),
         level_lists=level_lists or (),
         own_codes=level_lists is None,
         narrows_integers=True,
     )
+
+
+def _levels_by_column(lists: list[Any], ranges: list[str], footer: str) -> dict[int, Any]:
+    """Tell which columns of the training frame had these levels, or return nothing if in doubt.
+
+    LightGBM saves only their order. They are its categorical features, unless the frame had
+    ordered categories, which it splits as numbers, or integer columns declared categorical.
+    """
+    columns = {index for index, span in enumerate(ranges) if span[0] != "[" and span != "none"}
+    declared = footer.partition("\n[categorical_feature: ")[2].partition("]")[0].split(",")
+    columns |= {int(index) for index in declared if index.isdigit()}
+    if len(columns) != len(lists):
+        return {}
+    levels = dict(zip(sorted(columns), lists, strict=True))
+    for index, own in levels.items():
+        last = len(own) - 1
+        seen = last if ranges[index] == "none" else max(map(int, ranges[index].split(":")))
+        if seen > last or (seen < last and f"[0:{last}]" in ranges):
+            return {}
+    return levels

@@ -58,8 +58,11 @@ def is_additive(model: Any) -> bool:
     booster = model if is_a(model, "xgboost", "Booster") else getattr(model, "_Booster", None)
     if booster is None:
         return bool(model.booster != "gblinear")
-    name: str = json.loads(booster.save_config())["learner"]["gradient_booster"]["name"]
-    return name != "gblinear"
+    try:
+        config = json.loads(booster.save_config())
+    except ValueError:
+        return True  # it is empty, as `read` will say
+    return bool(config["learner"]["gradient_booster"]["name"] != "gblinear")
 
 
 def read(model: Any) -> Source:
@@ -77,12 +80,13 @@ def read(model: Any) -> Source:
     with reading("This XGBoost model"):
         learner = _decode_ubjson(saved)["learner"]
         forest = _forest(learner, is_wrapper, missing, classes)
+    if not forest.n_trees:
+        raise not_fitted(model)
 
     def predict(rows: NDArray[np.float64]) -> Any:
         rounds = getattr(model, "best_iteration", -1) + 1 if is_wrapper else 0
         # A slice is a cheap copy, whose settings we may change. Old DART boosters break in it.
-        sliceable = forest.n_trees and learner["gradient_booster"]["name"] != "dart"
-        twin = booster[:] if sliceable else booster.copy()
+        twin = booster.copy() if learner["gradient_booster"]["name"] == "dart" else booster[:]
         twin.set_param({"nthread": 1, "device": "cpu"})
         return twin.inplace_predict(
             rows,

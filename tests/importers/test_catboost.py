@@ -35,14 +35,15 @@ def test_stand_in_text_has_the_wanted_hash(wanted):
 
 def test_combinations_give_catboosts_own_values(shops):
     X, y = shops
-    X["weekday"] = np.arange(len(X)) % 5
+    X = X.assign(weekday=np.arange(len(X)) % 6, aisle=np.arange(len(X)) // 6 % 5)
     y = y + (X["weekday"] == X["shop"].cat.codes % 5) * X["tier"].cat.codes
-    options = {"iterations": 30, "depth": 4, "max_ctr_complexity": 3, "one_hot_max_size": 3}
-    model = cat(cat_features=[*CATEGORIES, "weekday"], **options).fit(X, y)
+    options = {"iterations": 60, "depth": 4, "max_ctr_complexity": 3, "one_hot_max_size": 4}
+    model = cat(cat_features=[*CATEGORIES, "weekday", "aisle"], **options).fit(X, y)
     forest = import_model(model)
     combined = forest.inputs.combinations
-    assert {(1,), (1, 5)} <= {own.credit for own in combined.values()}
-    assert any(4 in own.reads for own in combined.values())  # a one-hot test as an element
+    assert {len(own.credit) for own in combined.values()} >= {1, 2}
+    tests = {read for own in combined.values() for read in own.reads if read not in own.credit}
+    assert {0, 4} <= tests  # of a border and of a one-hot level
 
     credits = [
         combined[column].credit if column in combined else (own,)
@@ -52,8 +53,8 @@ def test_combinations_give_catboosts_own_values(shops):
     game = oracle.path_dependent_game(
         forest, forest.inputs.encode(X[:3]), [teams.index(own) for own in credits]
     )
-    shares = np.array([np.isin(range(6), team) / len(team) for team in teams])
-    pool = catboost.Pool(X[:3], cat_features=[*CATEGORIES, "weekday"])
+    shares = np.array([np.isin(range(7), team) / len(team) for team in teams])
+    pool = catboost.Pool(X[:3], cat_features=[*CATEGORIES, "weekday", "aisle"])
     theirs = model.get_feature_importance(pool, type="ShapValues", thread_count=1)
     assert np.abs(theirs[:, :-1]).min() > 0
     np.testing.assert_allclose(oracle.shapley(game)[..., 0] @ shares, theirs[:, :-1], atol=1e-12)

@@ -14,7 +14,7 @@ NAMES = ["xgboost.json", "xgboost.ubj", "lightgbm.txt", "catboost.json", "catboo
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    """The rows of a frame, and by file name a model of them and the bytes that it saved."""
+    """Return a frame, and by file name a model of it and the bytes that it saved."""
     X, y = zoo.table(np.random.default_rng(3), categories="complete")
     X = X.rename(columns={"visits": "visités\u2028"})
     models = {"xgboost": zoo.xgb(), "lightgbm": zoo.lgb()}
@@ -53,6 +53,8 @@ def test_truncated_file_is_refused(saved, name):
     ends = {*range(8, len(data), len(data) // 150), *range(len(data) - 40, len(data) - 2)}
     if name == "lightgbm.txt":
         ends |= {at + step for at, byte in enumerate(data[:-3]) if byte == 10 for step in (0, 1, 2)}
+        # LightGBM's own program ends its files here.
+        ends = {end for end in ends if not data[:end].rstrip().endswith(b"end of parameters")}
     for end in ends - set(range(8)):
         with pytest.raises(InvalidModelError, match="truncated or inconsistent"):
             import_model(data[:end])

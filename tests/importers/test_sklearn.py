@@ -30,7 +30,8 @@ def test_arrays_hold_levels_not_codes(shops):
 def test_null_in_a_polars_column_is_a_level(shops):
     X, y = shops
     frame = pl.DataFrame({"shop": [None if high else "low" for high in y > 1], "age": X["age"]})
-    assert_same_output(histogram(categorical_features=["shop"]).fit(frame, y), frame)
+    for rows in (frame, frame.cast({"shop": pl.Categorical})):
+        assert_same_output(histogram(categorical_features=["shop"]).fit(rows, y), rows)
 
 
 def test_none_and_nan_are_different_levels():

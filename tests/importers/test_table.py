@@ -92,15 +92,17 @@ FAULTS = {
 }
 
 
+@pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("library", MAKERS)
-def test_probe_catches_each_kind_of_import_fault(shops, library):
-    model = MAKERS[library]().fit(*shops)
-    source = _table._importer_of(model).read(model)
+def test_probe_catches_each_kind_of_import_fault(numbers, shops, library, fault):
+    model = MAKERS[library]()
+    if fault != "levels" and library == "catboost":
+        model = cat()
+    source = _table._importer_of(model).read(model.fit(*shops if fault == "levels" else numbers))
     _probe.check_against_model(source, library)
-    for name, fault in FAULTS.items():
-        faulty = source._replace(forest=source.forest.replace(**fault(source.forest)))
-        with pytest.raises(InvalidModelError, match=name):
-            _probe.check_against_model(faulty, name)
+    faulty = source._replace(forest=source.forest.replace(**FAULTS[fault](source.forest)))
+    with pytest.raises(InvalidModelError, match="misreads"):
+        _probe.check_against_model(faulty, library)
 
 
 def test_forests_outlive_their_models_and_libraries(shops, tmp_path):

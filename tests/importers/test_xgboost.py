@@ -54,6 +54,7 @@ def test_import_leaves_the_booster_as_it_was(numbers):
     assert (booster.save_config(), booster.save_raw()) == before
 
 
+@pytest.mark.filterwarnings("ignore:`XGBRFRegressor` is deprecated")
 def test_forest_mode_and_pruned_trees(numbers):
     X, y = numbers
     assert_same_output(xgb("XGBRFRegressor").fit(X, y), X)
@@ -62,11 +63,10 @@ def test_forest_mode_and_pruned_trees(numbers):
     assert_same_output(pruned, X, own_margin(pruned, X))
 
 
-@pytest.mark.parametrize("rounds", [0, 2])
 @pytest.mark.parametrize("label", [0, 1])
-def test_one_class_and_no_trees(numbers, rounds, label):
+def test_labels_of_one_class(numbers, label):
     X = numbers[0]
-    booster = train(X, np.full(len(X), label), rounds, objective="binary:logistic")
+    booster = train(X, np.full(len(X), label), objective="binary:logistic")
     zoo.assert_close(zoo.predict(import_model(booster), X)[:, 0], own_margin(booster, X), booster)
 
 
@@ -177,10 +177,15 @@ def test_bulk_reading_equals_reading_tree_by_tree(shops):
     np.testing.assert_equal(fast, _ubjson.join_fields(trees, fields))
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")  # gblinear is deprecated
 def test_refusals_name_their_cause(numbers):
     linear = xgboost.XGBRegressor(booster="gblinear", n_estimators=2, n_jobs=1).fit(*numbers)
     assert not is_tree_model(linear) and not is_tree_model(linear.get_booster())
     unknown = edited(train(*numbers), lambda learner: learner["objective"].update(name="reg:new"))
-    for model, cause in [(linear, "gblinear"), (unknown, "'reg:new'")]:
+    for model, cause in [
+        (train(*numbers, rounds=0), "not fitted"),
+        (linear, "gblinear"),
+        (unknown, "'reg:new'"),
+    ]:
         with pytest.raises(InvalidModelError, match=cause):
             import_model(model)
