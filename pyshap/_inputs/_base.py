@@ -128,11 +128,7 @@ class Inputs:
         return {index: np.arange(len(levels) or 1.0) for index, levels in self.levels.items()}
 
     def _numbers(self, table: Table) -> NDArray[Any]:
-        replace = {}
-        for index, codes in self._codes.items():
-            replace[index] = translate(table, index, codes.get)
-            if None in codes:
-                replace[index] = np.where(_is_none(table, index), codes[None], replace[index])
+        replace = {index: _codes_of(table, index, codes) for index, codes in self._codes.items()}
         return self._with(table, replace)
 
     def _with(self, table: Table, replace: dict[int, Any], dtype: Any = None) -> NDArray[Any]:
@@ -170,17 +166,20 @@ class Inputs:
         return cls(**arguments)
 
 
-def _is_none(table: Table, index: int) -> Any:
-    if table.container in ("polars", "arrow"):
-        return table.factorize(index)[0] < 0
-    return [cell is None for cell in table.column(index)]
+def _codes_of(table: Table, index: int, codes: dict[Any, float]) -> Any:
+    missing = codes.get(None, np.nan)
+    numbers = translate(table, index, lambda cell: codes.get(cell, np.nan), missing)
+    if None not in codes or table.container in ("polars", "arrow"):
+        return numbers
+    is_none = [cell is None for cell in table.column(index)]
+    return np.where(np.equal(numbers, missing) == is_none, numbers, np.nan)
 
 
 def translate(
-    table: Table, index: int, number_of: Callable[[Any, float], float], missing: float = np.nan
+    table: Table, index: int, number_of: Callable[[Any], float], missing: float = np.nan
 ) -> Any:
-    """Return ``number_of(cell, nan)`` for the cells of a column, calling it once per level."""
+    """Return ``number_of(cell)`` for the cells of a column, calling it once per level."""
     codes, values = table.factorize(index)
     if len(codes) <= max(_FEW_ROWS, len(values)):
-        return [missing if code < 0 else number_of(values[code], np.nan) for code in codes.tolist()]
-    return np.array([*(number_of(value, np.nan) for value in values), missing]).take(codes)
+        return [missing if code < 0 else number_of(values[code]) for code in codes.tolist()]
+    return np.array([*map(number_of, values), missing]).take(codes)

@@ -11,7 +11,6 @@ from pyshap._inputs._base import REFUSED, Inputs, translate
 from pyshap.tables import Table
 
 _FRAMES = ("pandas", "polars", "arrow")
-_LEVEL_KINDS = ("category", "text")
 
 
 class CodedInputs(Inputs):
@@ -47,6 +46,7 @@ class CodedInputs(Inputs):
         self.own_codes, self.refuses_unseen = own_codes, refuses_unseen
         self.narrows_integers = narrows_integers
         self._listed_codes = [self._code_of_level(levels) for levels in self.level_lists]
+        self._maybe_garbled = {index for index, own in self.levels.items() if _beyond_ascii(own)}
 
     @staticmethod
     def _code_of_level(levels: Sequence[Any]) -> dict[Any, float]:
@@ -77,7 +77,8 @@ class CodedInputs(Inputs):
     def _codes_by_column(self, table: Table) -> dict[int, dict[Any, float]]:
         if not self.level_lists or (self._codes and table.container not in _FRAMES):
             return self._codes
-        found = [index for index, kind in enumerate(table.kinds) if kind in _LEVEL_KINDS]
+        kinds = ("category",) if self._codes else ("category", "text")
+        found = [index for index, kind in enumerate(table.kinds) if kind in kinds]
         if len(found) == len(self.level_lists):
             return dict(zip(found, self._listed_codes, strict=True))
         if not self._codes:
@@ -90,17 +91,15 @@ class CodedInputs(Inputs):
 
     def _column(self, table: Table, index: int, codes: dict[Any, float]) -> Any:
         unseen = REFUSED if self.refuses_unseen else np.nan
-
-        def number_of(cell: Any, _: float) -> float:
-            code = codes.get(cell)
-            if code is None and not isinstance(cell, str) and table.kinds[index] == "number":
-                code = _code_of_number(cell, codes)
-            return unseen if code is None else code
-
-        numbers = translate(table, index, number_of)
+        if isinstance(next(iter(codes), None), str) and _is_number(table, index):
+            # Numbers in place of text spell levels such as "10" or, if none looks so, are codes.
+            codes = {_number(level): code for level, code in codes.items()}
+            if set(codes) == {None}:
+                return translate(table, index, float)
+        numbers = translate(table, index, lambda cell: codes.get(cell, unseen))
         if not self.refuses_unseen:
             return numbers
-        declared = table.levels(index) if _beyond_ascii(self.levels[index]) else None
+        declared = table.levels(index) if index in self._maybe_garbled else None
         if declared and _beyond_ascii(declared) and _as_garbled(declared) == self.levels[index]:
             return _own_codes(table, index)
         if REFUSED in numbers:
@@ -116,24 +115,22 @@ def _holds_only_numbers(table: Table) -> bool:
     return table.native.dtype.kind in "biuf" or set(table.kinds) <= {"number"}
 
 
+def _is_number(table: Table, index: int) -> bool:
+    # The kinds of a record take a pass over all its cells, which a first cell of text spares.
+    if table.container == "record" and table.n_rows and isinstance(table.native[0, index], str):
+        return False
+    return table.kinds[index] == "number"
+
+
 def _own_codes(table: Table, index: int) -> NDArray[Any]:
     codes = table.factorize(index)[0]
     return np.where(codes < 0, np.nan, codes)
 
 
-def _code_of_number(cell: Any, codes: dict[Any, float]) -> float | None:
-    """Read a number in a column whose levels are text: as a level's spelling, or else as a code."""
-    if not all(isinstance(level, str) for level in codes):
-        return None
-    spelled = {
-        number: code for text, code in codes.items() if (number := _number(text)) is not None
-    }
-    return spelled.get(cell) if spelled else float(cell)
-
-
-def _number(text: str) -> float | None:
+def _number(level: Any) -> float | None:
+    text = str(level).lower()
     try:
-        return {"true": 1, "false": 0}[text.lower()] if text.isalpha() else float(text)
+        return {"true": 1, "false": 0}[text] if text.isalpha() else float(text)
     except (KeyError, ValueError):
         return None
 

@@ -109,7 +109,7 @@ class HashedInputs(Inputs):
         return cls(**arguments, statistics=Statistics(**saved) if saved else None)
 
 
-def _hash_of(cell: Any, _: float) -> float:
+def _hash_of(cell: Any) -> float:
     if isinstance(cell, str):
         return level_hash(cell.encode(errors="surrogatepass"))
     if isinstance(cell, bytes):

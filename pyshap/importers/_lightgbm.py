@@ -47,7 +47,7 @@ def accepts(model: object) -> bool:
 def is_additive(model: Any) -> bool:
     """Tell whether the leaves are constants, not linear models."""
     booster = _booster_of(model)
-    return booster is None or "\n[linear_tree: 1]" not in booster.model_to_string(num_iteration=1)
+    return booster is None or "\n[linear_tree: 1]" not in _text(booster, num_iteration=1)
 
 
 def _booster_of(model: Any) -> Any:
@@ -56,13 +56,19 @@ def _booster_of(model: Any) -> Any:
     return model.booster_ if model.__sklearn_is_fitted__() else None
 
 
+def _text(booster: Any, **options: Any) -> str:
+    # Saving uses the threads of the last prediction, and more than one hangs in a forked process.
+    booster.predict(np.zeros((1, booster.num_feature())), num_iteration=1, num_threads=1)
+    return str(booster.model_to_string(**options))
+
+
 def read(model: Any) -> Source:
     """Read the trees that the model's own ``predict`` uses."""
     booster = _booster_of(model)
     if booster is None:
         raise not_fitted(model)
     with reading("This LightGBM model"):
-        forest = read_text(booster.model_to_string(), getattr(model, "classes_", None))
+        forest = read_text(_text(booster), getattr(model, "classes_", None))
 
     def predict(rows: NDArray[np.float64]) -> Any:
         total = booster.predict(rows, raw_score=True, num_threads=1)

@@ -1,6 +1,9 @@
 """XGBoost: wrappers, boosters, and models saved as JSON or UBJSON."""
 
 import json
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -59,7 +62,7 @@ def is_additive(model: Any) -> bool:
     if booster is None:
         return bool(model.booster != "gblinear")
     try:
-        config = json.loads(booster.save_config())
+        config = json.loads(_on_one_thread(booster.save_config))
     except ValueError:
         return True  # it is empty, as `read` will say
     return bool(config["learner"]["gradient_booster"]["name"] != "gblinear")
@@ -72,7 +75,7 @@ def read(model: Any) -> Source:
         raise not_fitted(model)
     booster = model.get_booster() if is_wrapper else model
     try:
-        saved = bytes(booster.save_raw("ubj"))
+        saved = bytes(_on_one_thread(booster.save_raw, "ubj"))
     except ValueError as error:
         raise not_fitted(model) from error
     missing = model.missing if is_wrapper and model.missing is not None else np.nan
@@ -96,7 +99,24 @@ def read(model: Any) -> Source:
             validate_features=False,
         )
 
-    return Source(forest, predict, float(np.finfo(np.float32).eps))
+    return Source(forest, partial(_on_one_thread, predict), float(np.finfo(np.float32).eps))
+
+
+def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call XGBoost from a new thread, whose OpenMP state is its own.
+
+    Even saving a model starts OpenMP's threads, which hangs in a forked process, and a limit set
+    on the caller's thread could not be undone.
+    """
+    import xgboost
+
+    def call() -> Any:
+        if "nthread" in xgboost.get_config():
+            xgboost.set_config(nthread=1)
+        return function(*arguments)
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(call).result()
 
 
 def read_ubjson(data: bytes) -> Forest:
@@ -138,6 +158,11 @@ def _forest(learner: dict[str, Any], is_wrapper: bool, missing: float, classes: 
         if field in trees:
             require(np.array_equal(trees[field].sizes, tree_sizes), f"{field} has a wrong length")
 
+    if "sum_hessian" not in trees and "base_weights" in trees and n_outputs > 1:
+        raise InvalidModelError(
+            "This XGBoost model has vector leaves without the training weight of each node, "
+            "which SHAP values of trees need. Train it with XGBoost 3.2 or newer."
+        )
     value: NDArray[Any] = _leaf_values(trees, n_outputs)
     weights = model.get("weight_drop", learner["gradient_booster"].get("weight_drop", ()))
     if len(weights):

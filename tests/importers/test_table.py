@@ -1,4 +1,5 @@
 import gc
+import os
 import pickle
 import subprocess
 import sys
@@ -103,6 +104,24 @@ def test_probe_catches_each_kind_of_import_fault(numbers, shops, library, fault)
     faulty = source._replace(forest=source.forest.replace(**FAULTS[fault](source.forest)))
     with pytest.raises(InvalidModelError, match="misreads"):
         _probe.check_against_model(faulty, library)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_import_works_in_a_process_forked_after_threaded_training():
+    script = """if True:
+        import os, signal, lightgbm, numpy, xgboost
+        from pyshap.importers import import_model, is_tree_model
+        X = numpy.random.default_rng(0).random((3000, 4))
+        for kind in (xgboost.XGBRegressor, lightgbm.LGBMRegressor):
+            model = kind(n_estimators=5, n_jobs=2).fit(X, X[:, 0])
+            if os.fork() == 0:
+                signal.alarm(100)
+                os._exit(not (is_tree_model(model) and import_model(model).n_trees == 5))
+            assert os.wait()[1] == 0, kind
+    """
+    threads = os.environ | {"OMP_NUM_THREADS": "2"}
+    done = subprocess.run([sys.executable, "-c", script], env=threads, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
 
 
 def test_forests_outlive_their_models_and_libraries(shops, tmp_path):
