@@ -108,6 +108,21 @@ Forest::Forest(const pyshap_forest_arrays& arrays)
   for (size_t tree = 0; tree < arrays.n_trees; ++tree) copy_tree(arrays, tree, reached);
 }
 
+Forest::Forest(const Forest& other, const std::vector<std::vector<double>>& covers)
+    : Forest(other) {
+  routing.set_start = set_start_.data();
+  routing.set_words = set_words_.data();
+  Node* node = nodes_.data();
+  for (size_t tree = 0; tree < trees.size(); ++tree) {
+    const std::vector<double>& cover = covers[tree];
+    trees[tree].nodes = {node, cover.size()};
+    for (size_t i = 0; i < cover.size(); ++i, ++node) {
+      if (node->is_leaf() || cover[i] == 0) continue;
+      node->left_share = cover[i + 1] / (cover[i + 1] + cover[i + node->right]);
+    }
+  }
+}
+
 void Forest::copy_sets(const pyshap_forest_arrays& arrays) {
   if (arrays.n_sets > 0) {
     require(arrays.set_start && (arrays.set_words || arrays.n_set_words == 0),

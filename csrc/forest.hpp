@@ -32,7 +32,8 @@ struct Tree {
 class Forest {
  public:
   explicit Forest(const pyshap_forest_arrays& arrays);
-  Forest(const Forest&) = delete;  // trees and routing point into this object
+  // The same trees with another cover for each node. A split without any keeps its shares.
+  Forest(const Forest& other, const std::vector<std::vector<double>>& covers);
   Forest& operator=(const Forest&) = delete;
 
   const double* leaf_values(const Node& leaf) const {
@@ -50,6 +51,8 @@ class Forest {
   Routing routing{};
 
  private:
+  Forest(const Forest&) = default;  // its trees and routing still point into the original
+
   void copy_sets(const pyshap_forest_arrays& arrays);
   void copy_tree(const pyshap_forest_arrays& arrays, size_t tree, std::vector<bool>& reached);
 

@@ -17,7 +17,7 @@ double respond(pyshap_link link, double margin) {
     case PYSHAP_LINK_EXP:
       return std::exp(margin);
     case PYSHAP_LINK_SOFTPLUS:
-      return std::max(margin, 0.0) + std::log1p(std::exp(-std::abs(margin)));
+      return softplus(margin);
     case PYSHAP_LINK_SIGNED_SQUARE:
       return margin * std::abs(margin);
     default:
@@ -50,9 +50,9 @@ void predict_row(const Forest& forest, const Matrix& x, size_t row, double* marg
   }
 }
 
-void apply_link(const Forest& forest, double* margins) {
-  const std::span outputs(margins, forest.n_outputs);
-  for (double& margin : outputs) margin = respond(forest.link, margin * forest.link_scale);
+void apply_link(const Forest& forest, const double* margins, double* responses) {
+  const std::span outputs(responses, forest.n_outputs);
+  for (double& response : outputs) response = respond(forest.link, *margins++ * forest.link_scale);
   if (forest.link != PYSHAP_LINK_SOFTMAX) return;
   const double largest = *std::max_element(outputs.begin(), outputs.end());
   double total = 0;
@@ -66,8 +66,9 @@ void predict(const Forest& forest, const Matrix& x, bool with_link, double* out,
                [&](size_t task, size_t) {
                  const size_t end = std::min(x.rows, (task + 1) * kRowsPerTask);
                  for (size_t row = task * kRowsPerTask; row < end; ++row) {
-                   predict_row(forest, x, row, out + row * forest.n_outputs);
-                   if (with_link) apply_link(forest, out + row * forest.n_outputs);
+                   double* outputs = out + row * forest.n_outputs;
+                   predict_row(forest, x, row, outputs);
+                   if (with_link) apply_link(forest, outputs, outputs);
                  }
                });
 }

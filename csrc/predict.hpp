@@ -1,6 +1,9 @@
 // Margins and links, by plain descent: the independent side of every check on the kernels.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "forest.hpp"
 #include "matrix.hpp"
 #include "parallel.hpp"
@@ -15,8 +18,10 @@ inline const Node* next_node(const Forest& forest, const Node* node, const Matri
 // Writes the n_outputs margins of one row.
 void predict_row(const Forest& forest, const Matrix& x, size_t row, double* margins);
 
-// Turns the n_outputs margins of one row into responses, in place.
-void apply_link(const Forest& forest, double* margins);
+inline double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
+// Turns the n_outputs margins of one row into responses; the two may be the same array.
+void apply_link(const Forest& forest, const double* margins, double* responses);
 
 // Writes rows x n_outputs margins or responses.
 void predict(const Forest& forest, const Matrix& x, bool with_link, double* out, Run& run);

@@ -4,7 +4,8 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import NDArray
 
-def version() -> str: ...
+__version__: str
+
 def instruction_sets() -> list[str]: ...
 
 @final
@@ -51,6 +52,7 @@ class NativeExplainer:
         background: NDArray[Any] | None = None,
         weights: NDArray[np.float64] | None = None,
         *,
+        background_is_cover: bool = False,
         threads: int = 1,
         memory_budget: int = 0,
         instruction_set: str | None = None,
@@ -60,4 +62,21 @@ class NativeExplainer:
     def pairs_share(self, call: Call) -> float: ...
     def explain(
         self, x: NDArray[Any], out: NDArray[np.float64], quantity: str, check: bool, call: Call
+    ) -> None: ...
+    def expected_response(
+        self, response: str, labels: NDArray[np.float64], out: NDArray[np.float64]
+    ) -> None: ...
+    def explain_response(
+        self,
+        x: NDArray[Any],
+        labels: NDArray[np.float64],
+        values: NDArray[np.float64],
+        errors: NDArray[np.float64],
+        converged: NDArray[np.uint8],
+        *,
+        response: str,
+        method: str,
+        tolerance: float,
+        seed: int,
+        call: Call,
     ) -> None: ...

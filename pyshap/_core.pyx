@@ -1,7 +1,7 @@
 """Memoryviews to pointers, release of the GIL, and statuses to exceptions."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from pyshap cimport capi
 from pyshap.capi cimport pyshap_matrix, pyshap_status
@@ -10,6 +10,8 @@ from pyshap._errors import ExplainerError, InvalidModelError
 
 if capi.pyshap_abi_version() != capi.PYSHAP_ABI_VERSION:
     raise ImportError("pyshap found a C library of another release. Reinstall pyshap.")
+
+__version__ = capi.pyshap_version().decode()
 
 cdef dict EXCEPTIONS = {
     capi.PYSHAP_INVALID_ARGUMENT: ValueError,
@@ -26,11 +28,16 @@ cdef dict QUANTITIES = {
     "interactions": capi.PYSHAP_INTERACTIONS,
     "saabas": capi.PYSHAP_SAABAS,
 }
-
-
-def version():
-    """Return the release of the C library."""
-    return capi.pyshap_version().decode()
+cdef dict RESPONSES = {
+    "link": capi.PYSHAP_RESPONSE_LINK,
+    "log_loss": capi.PYSHAP_RESPONSE_LOG_LOSS,
+    "squared_loss": capi.PYSHAP_RESPONSE_SQUARED_LOSS,
+}
+cdef dict METHODS = {
+    "auto": capi.PYSHAP_METHOD_AUTO,
+    "exact": capi.PYSHAP_METHOD_EXACT,
+    "rescale": capi.PYSHAP_METHOD_RESCALE,
+}
 
 
 def instruction_sets():
@@ -188,6 +195,7 @@ cdef class NativeExplainer:
         background=None,
         const double[::1] weights=None,
         *,
+        bint background_is_cover=False,
         size_t threads=1,
         size_t memory_budget=0,
         str instruction_set=None,
@@ -198,7 +206,7 @@ cdef class NativeExplainer:
         cdef pyshap_matrix rows
         cdef capi.pyshap_explainer_options options = capi.pyshap_explainer_options(
             sizeof(options), NULL, NULL, &players[0], n_players, memory_budget, NULL,
-            ENGINES[engine])
+            ENGINES[engine], background_is_cover)
         if background is not None:
             background = borrow_matrix(background, &rows)
             options.background = &rows
@@ -242,4 +250,44 @@ cdef class NativeExplainer:
         with nogil:
             status = capi.pyshap_explain(
                 self.handle, &rows, &options, &out[0], out.shape[0], &call.options)
+        call.check(status)
+
+    def expected_response(
+        self, str response, const double[::1] labels not None, double[:, ::1] out not None
+    ):
+        """Write the background's mean response for each label."""
+        cdef capi.pyshap_response_options options = capi.pyshap_response_options(
+            sizeof(options), RESPONSES[response], 0, &labels[0], 0, 0)
+        cdef pyshap_status status
+        with nogil:
+            status = capi.pyshap_response_expected(
+                self.handle, &options, labels.shape[0], &out[0, 0], out.shape[0] * out.shape[1])
+        check(status)
+
+    def explain_response(
+        self,
+        x,
+        const double[::1] labels not None,
+        double[::1] values not None,
+        double[::1] errors not None,
+        uint8_t[::1] converged not None,
+        *,
+        str response,
+        str method,
+        double tolerance,
+        uint64_t seed,
+        Call call not None,
+    ):
+        """Write the values of a response, their standard errors and whether each row converged."""
+        if not len(x) == len(labels) == len(converged) or len(errors) != len(values):
+            raise ValueError("The lengths of the arrays do not fit together.")
+        cdef pyshap_matrix rows
+        cdef capi.pyshap_response_options options = capi.pyshap_response_options(
+            sizeof(options), RESPONSES[response], METHODS[method], &labels[0], tolerance, seed)
+        cdef pyshap_status status
+        x = borrow_matrix(x, &rows)
+        with nogil:
+            status = capi.pyshap_explain_response(
+                self.handle, &rows, &options, &values[0], &errors[0], values.shape[0],
+                &converged[0], &call.options)
         call.check(status)

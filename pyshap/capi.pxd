@@ -108,6 +108,7 @@ cdef extern from "pyshap.h" nogil:
         size_t memory_budget
         const char* instruction_set
         int32_t engine
+        int32_t background_is_cover
 
     ctypedef struct pyshap_explainer:
         pass
@@ -135,3 +136,29 @@ cdef extern from "pyshap.h" nogil:
         const pyshap_explainer* explainer, const pyshap_matrix* x,
         const pyshap_explain_options* options, double* out, size_t out_length,
         const pyshap_run_options* run)
+
+    ctypedef enum pyshap_response:
+        PYSHAP_RESPONSE_LINK
+        PYSHAP_RESPONSE_LOG_LOSS
+        PYSHAP_RESPONSE_SQUARED_LOSS
+
+    ctypedef enum pyshap_method:
+        PYSHAP_METHOD_AUTO
+        PYSHAP_METHOD_EXACT
+        PYSHAP_METHOD_RESCALE
+
+    ctypedef struct pyshap_response_options:
+        size_t size
+        int32_t response
+        int32_t method
+        const double* labels
+        double tolerance
+        uint64_t seed
+
+    pyshap_status pyshap_response_expected(
+        const pyshap_explainer* explainer, const pyshap_response_options* options, size_t rows,
+        double* out, size_t out_length)
+    pyshap_status pyshap_explain_response(
+        const pyshap_explainer* explainer, const pyshap_matrix* x,
+        const pyshap_response_options* options, double* values, double* errors, size_t length,
+        uint8_t* converged, const pyshap_run_options* run)

@@ -171,6 +171,7 @@ typedef struct pyshap_explainer_options {
   size_t memory_budget;             /* bytes of tables and other working memory; 0: 256 MB */
   const char* instruction_set;      /* NULL: the best */
   int32_t engine;                   /* a pyshap_engine */
+  int32_t background_is_cover;      /* nonzero: path-dependent, with the background as cover */
 } pyshap_explainer_options;
 
 typedef struct pyshap_explainer pyshap_explainer;
@@ -210,6 +211,45 @@ typedef struct pyshap_explain_options {
 PYSHAP_API pyshap_status pyshap_explain(const pyshap_explainer* explainer, const pyshap_matrix* x,
                                         const pyshap_explain_options* options, double* out,
                                         size_t out_length, const pyshap_run_options* run);
+
+/* ---------------------------------------------------------------- probabilities and losses */
+
+typedef enum pyshap_response {
+  PYSHAP_RESPONSE_LINK = 0,        /* the forest's link: as many outputs as the forest */
+  PYSHAP_RESPONSE_LOG_LOSS = 1,    /* one output; a label is the number of a class */
+  PYSHAP_RESPONSE_SQUARED_LOSS = 2 /* one output: (response - label)^2 */
+} pyshap_response;
+
+typedef enum pyshap_method {
+  PYSHAP_METHOD_AUTO = 0,   /* exact where that is cheap, else sampled to the tolerance */
+  PYSHAP_METHOD_EXACT = 1,  /* fails if over 20 players matter for a pair of rows */
+  PYSHAP_METHOD_RESCALE = 2 /* stretched margin values: they add up, but are not Shapley values */
+} pyshap_method;
+
+/* NULL means the link, by the automatic method. */
+typedef struct pyshap_response_options {
+  size_t size;
+  int32_t response;     /* a pyshap_response */
+  int32_t method;       /* a pyshap_method */
+  const double* labels; /* one per row, for a loss */
+  double tolerance;     /* largest standard error over the range of a row's values; 0: 0.005 */
+  uint64_t seed;
+} pyshap_response_options;
+
+/* Writes rows x outputs mean responses of the background: the base values of rows with the
+ * options' labels. Without labels, all rows have the same. */
+PYSHAP_API pyshap_status pyshap_response_expected(const pyshap_explainer* explainer,
+                                                  const pyshap_response_options* options,
+                                                  size_t rows, double* out, size_t out_length);
+
+/* Explains a function of the margins; the explainer needs a background. `values` and `errors`
+ * (standard errors) are rows x players x outputs, and `converged` has one entry per row. The last
+ * two may be NULL. A row's values always add up to its response less its base value. */
+PYSHAP_API pyshap_status pyshap_explain_response(const pyshap_explainer* explainer,
+                                                 const pyshap_matrix* x,
+                                                 const pyshap_response_options* options,
+                                                 double* values, double* errors, size_t length,
+                                                 uint8_t* converged, const pyshap_run_options* run);
 
 #ifdef __cplusplus
 }

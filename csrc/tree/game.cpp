@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "error.hpp"
@@ -156,6 +157,35 @@ void Game::load_background(const Matrix& rows, const double* given_weights, Run&
   });
   for (size_t i = 0; i < background.margins.size(); ++i) {
     expected[i % n_outputs] += background.weights[i / n_outputs] * background.margins[i];
+  }
+}
+
+std::shared_ptr<const Forest> Game::covered_by_background(Run& run) const {
+  std::vector<std::vector<double>> covers(forest.trees.size());
+  const auto levels = static_cast<double>(background.rows * covers.size() * forest.depth);
+  run.for_each(covers.size(), levels * 1e-9, [&](size_t tree, size_t) {
+    const std::span<const Node> nodes = forest.trees[tree].nodes;
+    covers[tree].resize(nodes.size());
+    const double* shares = background.weights.data();
+    for (const Tile& tile : background.tiles) {
+      follow(nodes.data(), tile, tile.all_rows(), [&](const Node& node, uint64_t rows) {
+        double& cover = covers[tree][&node - nodes.data()];
+        for (; rows != 0; rows &= rows - 1) cover += shares[std::countr_zero(rows)];
+      });
+      shares += kTileRows;
+    }
+  });
+  return std::make_shared<const Forest>(forest, covers);
+}
+
+void Game::read_background_row(size_t row, double* values) const {
+  const Tile& tile = background.tiles[row / kTileRows];
+  const size_t lane = row % kTileRows;
+  for (size_t s = 0; s < sources.size(); ++s) {
+    const double* line = tile.values + s * tile.pitch;
+    uint32_t code = 0;
+    std::memcpy(&code, reinterpret_cast<const char*>(line) + lane * sizeof code, sizeof code);
+    values[s] = tile.missing[s] >> lane & 1 ? NAN : sources[s].categorical ? code : line[lane];
   }
 }
 

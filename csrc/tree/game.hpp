@@ -52,6 +52,12 @@ class Game {
     return left;
   }
 
+  // The forest with the background's weights as its cover, wherever the background reaches.
+  std::shared_ptr<const Forest> covered_by_background(Run& run) const;
+
+  // Writes the row's value or code in each source; a marker has become NaN.
+  void read_background_row(size_t row, double* values) const;
+
   // Calls visit(node, rows) for each node that some of the tile's `rows` reach.
   template <typename Visit>
   void follow(const Node* node, const Tile& tile, uint64_t rows, const Visit& visit) const {

@@ -1,40 +1,22 @@
 #include "tree/saabas.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "predict.hpp"
 
 namespace pyshap {
 namespace {
 
-std::vector<double> background_reaching(const Game& game, const Tree& tree) {
-  std::vector<double> reaching(tree.nodes.size());
-  const double* weights = game.background.weights.data();
-  for (const Tile& tile : game.background.tiles) {
-    game.follow(tree.nodes.data(), tile, tile.all_rows(), [&](const Node& node, uint64_t rows) {
-      double& weight = reaching[&node - tree.nodes.data()];
-      for (; rows != 0; rows &= rows - 1) weight += weights[std::countr_zero(rows)];
-    });
-    weights += kTileRows;
-  }
-  return reaching;
-}
-
-// Means are over the background where it reaches, so that the roots' add up to the expected
-// value, and by cover elsewhere.
-std::vector<double> node_means(const Game& game, const Tree& tree) {
-  const size_t width = game.forest.leaf_width;
-  const std::vector<double> reaching = background_reaching(game, tree);
+std::vector<double> node_means(const Forest& forest, const Tree& tree) {
+  const size_t width = forest.leaf_width;
   std::vector<double> means(tree.nodes.size() * width);
   for (size_t i = tree.nodes.size(); i-- > 0;) {
     const Node& node = tree.nodes[i];
+    const double share = node.left_share;
     double* mean = &means[i * width];
-    const double share =
-        reaching[i] > 0 && !node.is_leaf() ? reaching[i + 1] / reaching[i] : node.left_share;
     for (size_t k = 0; k < width; ++k) {
       mean[k] = node.is_leaf()
-                    ? game.forest.leaf_values(node)[k]
+                    ? forest.leaf_values(node)[k]
                     : share * mean[width + k] + (1 - share) * mean[node.right * width + k];
     }
   }
@@ -43,10 +25,10 @@ std::vector<double> node_means(const Game& game, const Tree& tree) {
 
 }  // namespace
 
-Saabas::Saabas(const Game& game, Run& run) : game_(game), means_(game.forest.trees.size()) {
-  run.for_each(means_.size(), 1e-5 * static_cast<double>(means_.size()), [&](size_t tree, size_t) {
-    means_[tree] = node_means(game, game.forest.trees[tree]);
-  });
+Saabas::Saabas(const Game& game, Run& run) : game_(game) {
+  // The roots' means must add up to the game's expected value.
+  const auto covered = game.is_marginal() ? game.covered_by_background(run) : game.owner;
+  for (const Tree& tree : covered->trees) means_.push_back(node_means(*covered, tree));
 }
 
 void Saabas::explain(const Matrix& x, double* out, Run& run) const {

@@ -1,0 +1,1 @@
+"""The parts of `TreeExplainer`: scales, players, backgrounds and the games on them."""
