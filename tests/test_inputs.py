@@ -1,0 +1,75 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse
+
+from pyshap._errors import DimensionError
+from pyshap._inputs import CodedInputs, HashedInputs, Inputs, StackedInputs
+
+RULES = {"names": ["dose", "site"], "levels": {1: ["west", "east"]}}
+KINDS = [Inputs(2, **RULES), CodedInputs(2, **RULES)]
+COLUMNS = {"site": ["east", None, "north", "west"] * 5, "extra": [0] * 20, "dose": [0.1, None] * 10}
+WANTED = np.array([[0.1, 1], [np.nan, np.nan], [0.1, np.nan], [np.nan, 0]] * 5)
+
+
+@pytest.mark.parametrize("inputs", KINDS)
+@pytest.mark.parametrize(
+    "container",
+    [
+        dict,
+        pd.DataFrame,
+        lambda columns: pd.DataFrame(columns).astype({"site": "category", "dose": "Float64"}),
+        pl.DataFrame,
+        lambda columns: pl.DataFrame(columns).cast({"site": pl.Categorical}),
+        pa.table,
+    ],
+)
+@pytest.mark.parametrize("rows", [0, 1, 3, 20])
+def test_every_container_gives_the_same_columns(inputs, container, rows):
+    table = inputs.align(container(COLUMNS)).rows(slice(rows))
+    np.testing.assert_array_equal(inputs.encode(table), WANTED[:rows])
+
+
+@pytest.mark.parametrize(
+    "inputs", [Inputs(2), CodedInputs(2, **RULES), HashedInputs(2, one_hot={})]
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_float_arrays_are_not_copied(inputs, dtype):
+    X = np.zeros((6, 4), dtype)[::2, ::2]
+    assert inputs.encode(X) is X
+
+
+def test_the_users_array_is_left_alone():
+    X = np.array([[1.0, 7.0]])
+    assert Inputs(2, levels={1: [5, 7]}).encode(X).tolist() == [[1, 1]]
+    assert X.tolist() == [[1, 7]]
+
+
+def test_absent_entries():
+    X = scipy.sparse.csr_matrix(([0.0], [1], [0, 1]), shape=(1, 2))
+    np.testing.assert_array_equal(Inputs(2).encode(X), [[0, 0]])
+    np.testing.assert_array_equal(Inputs(2, absent_is_missing=True).encode(X), [[np.nan, 0]])
+
+
+def test_wrong_columns_are_refused():
+    with pytest.raises(DimensionError, match="3 columns"):
+        KINDS[0].encode(np.zeros((1, 3)))
+    with pytest.raises(DimensionError, match="'site'"):
+        KINDS[0].encode({"dose": 1, "place": "east"})
+    with pytest.raises(ValueError, match="'dose' must hold numbers"):
+        KINDS[0].encode({"dose": "high", "site": "east"})
+
+
+def test_stacked_columns_know_their_inputs():
+    stacked = StackedInputs(2, parts=[Inputs(2, levels={1: [5, 7]}), Inputs(2)])
+    assert stacked.encode([1.0, 7.0]).tolist() == [[1, 1, 1, 7]]
+    assert stacked.column_input.tolist() == stacked.number_input.tolist() == [0, 1, 0, 1]
+
+
+def test_levels_that_json_cannot_hold_are_not_saved_as_something_else():
+    with pytest.raises(TypeError, match="only pickle"):
+        Inputs(1, levels={0: [datetime.date(2020, 1, 1)]}).to_state()
