@@ -79,9 +79,8 @@ class Reasons:
     @cached_property
     def direction(self) -> NDArray[np.object_]:
         """``"up"`` or ``"down"``; None in an empty place."""
-        return np.take(
-            label_array([None, "up", "down"]), np.sign(self.contribution).astype(np.intp)
-        )
+        words = label_array([None, "up", "down"])
+        return np.asarray(words[np.sign(self.contribution).astype(np.intp)])
 
     def to_frame(self, *, long: bool = False, library: Library = "pandas") -> Any:
         """Return a frame that keeps the index of the explained rows.

@@ -1,0 +1,87 @@
+"""Which other feature best explains the spread of one feature's SHAP values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyshap._errors import DimensionError
+from pyshap.explanation import Explanation
+from pyshap.explanation._columns import Column, read_column
+from pyshap.explanation._indexing import find_names
+from pyshap.explanation._layout import shown_data
+from pyshap.plots import _prepare as prepare
+
+_MOST_ROWS = 10_000
+
+
+def approximate_interactions(
+    index: int | str, shap_values: Any, X: Any, feature_names: Any = None
+) -> NDArray[np.intp]:
+    """Order the features by how strongly they seem to interact with one of them.
+
+    Among rows with nearly the same value of that feature, its SHAP values still differ. Each
+    other feature is scored by the share of that spread which its own values explain.
+
+    Parameters
+    ----------
+    index : int or str
+        The feature, by position, by name, or as ``"rank(0)"`` for the most important.
+    shap_values, X : array or frame
+        (rows, features): the values and the data.
+    feature_names : sequence, optional
+        The names, if X has none.
+    """
+    e = prepare.many_rows(prepare.as_explanation(shap_values, X, feature_names), None, "This")
+    return rank_partners(e[:, feature_position(index, e)], e)
+
+
+def feature_position(index: int | str, e: Explanation) -> int:
+    """Return the position of a feature given as shap's older calls give it."""
+    if not isinstance(index, str):
+        return range(len(prepare.feature_labels(e)))[index]
+    if index.startswith("rank(") and index not in prepare.feature_labels(e):
+        return int(prepare.resolve_order(prepare.BY_IMPORTANCE, e)[int(index[5:-1])])
+    return find_names(e, "f", [index])[0]
+
+
+def rank_partners(feature: Explanation, candidates: Explanation) -> NDArray[np.intp]:
+    """Order the candidates' features, strongest partner first and the feature itself last."""
+    own, data = shown_data(feature, "r"), shown_data(candidates, "rf")
+    if own is None or data is None or len(own) != len(data):
+        raise DimensionError("Finding a partner feature needs the data of the same rows.")
+    rows = np.random.default_rng(0).permutation(len(own))[:_MOST_ROWS]
+    column = read_column(own[rows])
+    slot = _bins(column, int(np.clip(len(rows) // 30, 2, 40)))
+    x = _centred(np.nan_to_num(column.numbers, posinf=0, neginf=0), slot)
+    spread = _centred(feature.values[rows], slot)
+    moments = np.bincount(slot, x * x)
+    # Without the trend inside each slot, a feature that merely correlates would score.
+    spread -= x * (np.bincount(slot, x * spread) / np.where(moments > 0, moments, 1))[slot]
+    scores = np.full(data.shape[1], -np.inf)
+    for j, name in enumerate(prepare.feature_labels(candidates)):
+        if name != str(feature.feature_names):
+            partner = _bins(read_column(data[rows, j]), 4)
+            cell = np.unique(slot * (partner.max() + 1) + partner, return_inverse=True)[1]
+            within = _centred(spread, cell)
+            scores[j] = -(within @ within) / max(1e-9, len(rows) - cell.max() - 1)
+            scores[j] = scores[j] if len(rows) > cell.max() + 1 else -np.finfo(float).max
+    return np.argsort(-scores, kind="stable")
+
+
+def _bins(column: Column, count: int) -> NDArray[np.intp]:
+    """Return each row's level, or which of about ``count`` quantile ranges it is in."""
+    numbers = column.numbers
+    finite = numbers[np.isfinite(numbers)]
+    if column.levels is None and len(np.unique(finite)) > count:
+        edges = np.quantile(finite, np.arange(1, count) / count)
+        # Both sides, so that a value which fills several ranges gets a bin to itself.
+        place = np.searchsorted(edges, numbers) + np.searchsorted(edges, numbers, "right")
+        numbers = np.where(np.isnan(numbers), -1, place).astype(float)
+    return np.unique(numbers, return_inverse=True)[1]
+
+
+def _centred(values: NDArray[Any], groups: NDArray[np.intp]) -> NDArray[np.float64]:
+    return np.asarray(values - (np.bincount(groups, values) / np.bincount(groups))[groups])
