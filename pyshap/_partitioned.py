@@ -64,6 +64,8 @@ def _lazily(explainer: Any, name: str, X: Any, options: dict[str, Any]) -> Any:
     import dask
 
     y = options.pop("y", None)
+    if options.get("out") is not None:
+        raise ValueError("A lazy result cannot go to out=. Use result.store(out).")
     is_array = hasattr(X, "chunks") and not hasattr(X, "divisions")
     if getattr(X, "ndim", None) != 2:
         raise DimensionError("Dask input must be a frame, or an array of rows by columns.")

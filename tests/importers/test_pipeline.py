@@ -1,23 +1,30 @@
 """Pipelines against their own transform and predict."""
 
+import io
 import pickle
 
+import catboost
+import lightgbm
 import numpy as np
+import oracle
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import preprocessing as pre
 from sklearn.compose import make_column_transformer as by_column
 from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import FeatureUnion, make_pipeline, make_union
 
+import pyshap
 from pyshap._errors import InvalidModelError
 from pyshap.importers.pipeline import split_pipeline
 
@@ -170,3 +177,87 @@ def test_the_samplers_of_imbalanced_learn_are_skipped():
     pipeline = imblearn.pipeline.make_pipeline(usual(), sampler, Ridge()).fit(X, y > 2)
     transform, model = split_pipeline(pipeline)
     assert_allclose(model.predict(transform(X).numbers()), pipeline.predict(X))
+
+
+def game(pipeline, rows, background):
+    """Enumerate over row numbers, so that the pipeline gets frames of the right types."""
+    both = pd.concat([rows, background])
+
+    def predict(picks):
+        cells = {name: both[name].array.take(picks[:, j]) for j, name in enumerate(both)}
+        return pipeline.predict(pd.DataFrame(cells))[:, None]
+
+    numbers = np.repeat(np.arange(len(both))[:, None], both.shape[1], axis=1)
+    return oracle.marginal_game(predict, numbers[: len(rows)], numbers[len(rows) :])
+
+
+def assert_exact(pipeline, X, model=None, tolerance=1e-10):
+    rows, background = X[:6], X[6:14]
+    explainer = pyshap.TreeExplainer(model or pipeline, background)
+    values, got = game(pipeline, rows, background), explainer(rows)
+    assert got.feature_names == list(X) and got.values.any()
+    assert_allclose(got.values, oracle.shapley(values)[..., 0], atol=tolerance)
+    assert_allclose(got.base_values, values[0, :, 0], atol=tolerance)
+    return explainer, values
+
+
+def forest():
+    return RandomForestRegressor(3, max_depth=6, random_state=0)
+
+
+@pytest.mark.parametrize("steps", STEPS)
+def test_every_kind_of_step(steps):
+    assert_exact(*fitted(STEPS[steps](), forest()))
+
+
+def test_interactions_pickling_and_the_path_dependent_game():
+    pipeline, X = fitted(usual(), forest())
+    explainer, values = assert_exact(pipeline, X)
+    explainer = pickle.loads(pickle.dumps(explainer))
+    want = oracle.interactions(values)[..., 0]
+    assert_allclose(explainer.shap_interaction_values(X[:6]), want, atol=1e-10)
+    assert explainer.shap_values(X[:0]).shape == (0, 5)
+    with pytest.raises(TypeError, match="pickle"):
+        explainer.save(io.BytesIO())
+
+    trees, columns = pyshap.importers.import_model(pipeline[-1]), pipeline[0].transform(X[:6])
+    players = [4, 3, 4, *[0] * 5, *[2] * 3, 1]
+    want = oracle.shapley(oracle.path_dependent_game(trees, columns, players))[..., 0]
+    assert_allclose(pyshap.TreeExplainer(pipeline).shap_values(X[:6]), want, atol=1e-10)
+
+
+def test_zeros_of_sparse_output_are_missing_for_xgboost():
+    model = xgboost.XGBRegressor(n_estimators=5, n_jobs=1)
+    assert_exact(*fitted(usual(sparse_threshold=1), model), tolerance=1e-5)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lightgbm.LGBMRegressor(n_estimators=5, n_jobs=1, verbose=-1, min_data_per_group=5),
+        xgboost.XGBRegressor(n_estimators=5, n_jobs=1, enable_categorical=True),
+        HistGradientBoostingRegressor(max_iter=5),
+        catboost.CatBoostRegressor(
+            9, cat_features=["tier"], verbose=False, allow_writing_files=False, thread_count=1
+        ),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_categories_that_pass_through(model):
+    steps = by_column(
+        (pre.OrdinalEncoder(), ["town"]), remainder="passthrough", verbose_feature_names_out=False
+    )
+    assert_exact(*fitted(steps.set_output(transform="pandas"), model), tolerance=1e-5)
+
+
+def test_a_search_over_a_pipeline():
+    X, y = people()
+    search = GridSearchCV(make_pipeline(usual(), forest()), {}, cv=2).fit(X, y)
+    assert_exact(search.best_estimator_, X, search)
+
+
+def test_trees_behind_a_mixing_step_are_refused_by_its_name():
+    pipeline, _ = fitted(by_column((PCA(), NUMBERS)), forest())
+    assert not pyshap.importers.is_tree_model(pipeline)
+    with pytest.raises(pyshap.InvalidModelError, match="step PCA"):
+        pyshap.TreeExplainer(pipeline)
