@@ -1,0 +1,44 @@
+"""Timing shared by the races."""
+
+import multiprocessing
+import os
+import resource
+import time
+import warnings
+
+
+def best_of(call, seconds=0.5, least=3):
+    """Return the shortest time of `call` over at least that many runs and seconds, and its result."""
+    times, end = [], time.perf_counter() + seconds
+    while len(times) < least or time.perf_counter() < end:
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def capped(call, seconds, gigabytes=12):
+    """Run `call` in a quiet child process. Return its result, or a word on why there is none."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def child():
+        resource.setrlimit(resource.RLIMIT_DATA, (gigabytes << 30, gigabytes << 30))
+        warnings.simplefilter("ignore")
+        for stream in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        try:
+            sender.send(call())
+        except Exception as error:
+            sender.send(f"fails: {type(error).__name__}")
+
+    process = context.Process(target=child)
+    process.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(seconds) else f"over {seconds:.0f} s"
+    except EOFError:
+        return "crashes"
+    finally:
+        process.kill()
+        process.join()
