@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import decimal
+import math
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,6 +52,14 @@ def format_value(value: Any) -> str:
         return str(np.datetime_as_string(value, unit="auto"))
     text = str(value)
     return text.removesuffix(" 00:00:00") if isinstance(value, datetime.date) else text
+
+
+def number_format(scale: float, *, signed: bool = False) -> str:
+    """Return one format for numbers up to ``scale``, which shows three digits of that."""
+    sign = "+" * signed
+    if not 1e-4 <= scale < 1e12:
+        return f"{sign}.3g"
+    return f"{sign},.{max(0, 2 - math.floor(math.log10(scale)))}f"
 
 
 def read_column(cells: NDArray[Any]) -> Column:

@@ -156,6 +156,9 @@ class Explanation(metaclass=StartsRecipes):
     def __len__(self) -> int:
         return len(self.values)
 
+    def __bool__(self) -> bool:
+        return bool(len(self) if self.values.ndim else self.values)
+
     def __getitem__(self, key: Any) -> Explanation:
         return _indexing.index(self, key)
 

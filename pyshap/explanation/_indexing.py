@@ -61,6 +61,8 @@ def select(e: Explanation, picks: dict[str, Index]) -> Explanation:
         item = fields.get(name)
         if item is not None:
             axes = attribute_axes(name, item, sizes)
+            if "r" in axes and "r" not in sizes:
+                item, axes = take(item, 0, 0), axes[1:]
             fields[name] = _cut(item, axes, picks, labels=name in NAME_ATTRIBUTES.values())
     for name in ("clustering", "hierarchical_values"):
         item = fields[name]
@@ -164,7 +166,7 @@ def _resolve_array(e: Explanation, axis: str, array: NDArray[Any], size: int) ->
 def align_to_rows(e: Explanation, per_row: Any) -> Any:
     """Reorder a pandas Series that has the explanation's row labels in another order."""
     labels = e.instance_names
-    if not hasattr(per_row, "reindex") or not hasattr(labels, "equals"):
+    if not hasattr(per_row, "iloc") or not hasattr(labels, "equals"):
         return per_row
     own = per_row.index
     if own.equals(labels) or not own.is_unique or not labels.isin(own).all():

@@ -116,6 +116,8 @@ def attribute_axes(name: str, item: Any, sizes: dict[str, int]) -> str:
             return candidate
     if name == "base_values" and shape == (1,):
         return ""
+    if name in ("data", "display_data") and axes == "f" and shape == (1, sizes["f"]):
+        return "rf"  # one row, as a frame of one row
     described = " x ".join(f"{size} {AXIS_NOUNS[axis]}s" for axis, size in sizes.items())
     raise DimensionError(f"{name} has shape {shape}, which does not fit values of {described}.")
 

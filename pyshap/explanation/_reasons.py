@@ -24,6 +24,7 @@ _BLOCK = 2**15  # numbers per block: the repeated passes stay in the cache
 # Ranking ignores the last 20 of 52 bits, so that values equal up to rounding count as tied
 # and the order is the same on every processor.
 _IGNORED_BITS = 20
+_NOISE = 1e-13  # of a row's total: a solver leaves that much on features that do nothing
 _MOST_PASSES = 12  # beyond this many reasons one sort beats a pass for each
 
 
@@ -188,5 +189,6 @@ def _rank(
             empty[:, rank] = flat[best] <= 0
             flat[best] = -1
     contribution[:] = values.ravel()[index + starts[:, None]]
+    empty |= np.abs(contribution) < _NOISE * np.einsum("ij->i", np.abs(values))[:, None]
     index[empty] = -1
     contribution[empty] = 0

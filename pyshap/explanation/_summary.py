@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyshap.explanation._columns import format_value
+from pyshap.explanation._columns import format_value, number_format
 from pyshap.explanation._indexing import is_binary, one_output
 from pyshap.explanation._layout import axis_names, broadcast, shown_data, sizes_of
 
@@ -65,7 +65,7 @@ def _summarise(e: Explanation) -> _Summary:
         summary.facts.append(f"base value: {base.mean():.4g}")
         if e.axes == "f":
             summary.facts.append(f"base value + contributions: {base.sum() + e.values.sum():.4g}")
-    _add_table(summary, e if e.axes == "f" else e.importance())
+    _add_table(summary, e.importance() if "r" in e.axes else e)
     return summary
 
 
@@ -81,7 +81,7 @@ def _facts(e: Explanation) -> list[str]:
         facts.append(f"background: {sample}{e.background_size:,} rows")
     if e.seed is not None:
         facts.append(f"seed: {e.seed}")
-    if e.error_std is not None and np.size(e.error_std):
+    if e.error_std is not None and np.any(e.error_std):
         facts.append(f"largest standard error: {np.max(e.error_std):.2g}")
     if e.converged is not None and not np.all(e.converged):
         failed = np.size(e.converged) - np.count_nonzero(e.converged)
@@ -94,7 +94,7 @@ def _facts(e: Explanation) -> list[str]:
 def _add_table(summary: _Summary, e: Explanation) -> None:
     """Add the largest features of an explanation that has no row axis."""
     values = e.values.reshape(len(e), -1)
-    totals = values.sum(axis=1)
+    totals = np.abs(values).sum(axis=1) if "o" in e.axes else values[:, 0]
     order = np.argsort(-np.abs(totals), kind="stable")[:_SHOWN_FEATURES]
     names = axis_names(e, "f")
     data = None if e._steps else shown_data(e, "f")
@@ -103,11 +103,12 @@ def _add_table(summary: _Summary, e: Explanation) -> None:
     if "o" in e.axes:
         summary.facts.append(f"shown: {quantity(e)} by output")
     summary.heading = ["feature", *["value"] * (data is not None), *outputs]
-    sign = "" if "abs" in e._steps else "+"
+    scale = float(np.abs(values[np.isfinite(values)]).max(initial=0))
+    form = number_format(scale / 10, signed="abs" not in e._steps)  # four digits
     longest = float(np.abs(totals[np.isfinite(totals)]).max(initial=0)) or 1.0
     for j in order:
         cells = [str(names[j])] + ([] if data is None else [format_value(data[j])])
-        cells += [f"{value:{sign}.4g}" for value in values[j, : len(outputs)].astype(float)]
+        cells += [format(value, form) for value in values[j, : len(outputs)].astype(float)]
         if errors is not None and errors[j] > 0:
             cells[-1] += f" +/- {errors[j]:.2g}"
         summary.lines.append((cells, totals[j] / longest if np.isfinite(totals[j]) else 0.0))

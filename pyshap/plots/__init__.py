@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import importlib
-from typing import TYPE_CHECKING, Any
+import importlib.util
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from pyshap.plots._left_out import LEFT_OUT_PLOTS, getjs, initjs, left_out_plot
 from pyshap.plots._partners import approximate_interactions
@@ -53,12 +53,14 @@ def __getattr__(name: str) -> Any:
         return left_out_plot(name)
     if plot not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    try:
-        importlib.import_module("matplotlib")
-    except ImportError as error:
-        raise ImportError("Plots need matplotlib: pip install matplotlib") from error
+    if plot != "colors" and importlib.util.find_spec("matplotlib") is None:
+        return _needs_matplotlib  # so that `from pyshap import *` works without it
     module = importlib.import_module(f"{__name__}.{_MODULES.get(plot, '_' + plot)}")
     return module if plot == "colors" else getattr(module, plot)
+
+
+def _needs_matplotlib(*args: Any, **kwargs: Any) -> NoReturn:
+    raise ImportError("Plots need matplotlib: pip install matplotlib")
 
 
 def __dir__() -> list[str]:

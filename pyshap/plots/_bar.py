@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
 from pyshap.explanation import Cohorts, Explanation, Recipe
+from pyshap.explanation._columns import number_format
 from pyshap.explanation._indexing import is_binary
 from pyshap.explanation._layout import axis_names
 from pyshap.explanation._operations import mean_magnitude, with_values
@@ -57,15 +58,21 @@ def bar(
     series = {name: for_bars(item, output, stack=len(named) == 1) for name, item in named.items()}
     if not series:
         raise DimensionError("There are no cohorts to plot.")
-    first, *others = series.values()
-    if any(prepare.feature_labels(e) != prepare.feature_labels(first) for e in others):
-        raise DimensionError("All cohorts must have the same features in the same order.")
+    first = next(iter(series.values()))
+    series = {name: _in_order_of(first, e) for name, e in series.items()}
     if order is _BY_MAGNITUDE:
         positions = np.argsort(-sum(map(prepare.magnitudes, series.values())), kind="stable")
     else:
         positions = prepare.resolve_order(order, first)
     rows = prepare.Rows.choose(positions, len(prepare.feature_labels(first)), max_display)
     return canvas.finish(draw_bars(series, rows, ax, show_data=show_data), show)
+
+
+def _in_order_of(first: Explanation, e: Explanation) -> Explanation:
+    names, own = prepare.feature_labels(first), prepare.feature_labels(e)
+    if sorted(names) != sorted(own):
+        raise DimensionError("All cohorts must have the same features.")
+    return e if names == own else e[..., names]
 
 
 def for_bars(values: Any, output: prepare.Output, *, stack: bool) -> Explanation:
@@ -137,7 +144,7 @@ def _draw_groups(
 ) -> None:
     lengths = np.array([rows.fold(e.values) for e in summaries])
     signed = "abs" not in summaries[0]._steps
-    form = prepare.number_format(np.abs(lengths).max(), signed=signed)
+    form = number_format(np.abs(lengths).max(), signed=signed)
     thickness = (_THICKNESS + 0.1 * (len(series) > 1)) / len(series)
     handles = []
     for i, (e, length) in enumerate(zip(summaries, lengths, strict=True)):
@@ -177,7 +184,7 @@ def _draw_stack(
         ax.barh(heights, length, _THICKNESS, left=end - length, color=_color(palette, i))
         for i, (length, end) in enumerate(zip(lengths, ends, strict=True))
     ]
-    form = prepare.number_format(ends.max())
+    form = number_format(ends.max())
     for total, y in zip(ends[-1], heights, strict=True):
         canvas.note(ax, prepare.write(total, form), (total, y))
     names = [str(name) for name in axis_names(e, "o")]

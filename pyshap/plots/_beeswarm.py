@@ -19,7 +19,7 @@ from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._coloring import Levels, as_colormap, number_scale
 from pyshap.plots._left_out import refuse_keywords
-from pyshap.plots.colors import BLUE, GREY, INK
+from pyshap.plots.colors import BLUE, GREY, INK, RED
 
 _BINS = 200  # across the x axis: about a dot's radius each
 _MOST_DOTS_IN_BIN = 48  # enough to cover the tallest bin; more would only hide each other
@@ -84,6 +84,8 @@ def beeswarm(
     e = prepare.many_rows(shap_values, output, "beeswarm")
     positions = prepare.resolve_order(order, e)
     rows = prepare.Rows.choose(positions, e.shape[1], max_display, fold=group_remaining_features)
+    if isinstance(color, str):
+        color = {"shap_red": RED, "shap_blue": BLUE}.get(color, color)
     look = Look(color, axis_color, alpha, s, log_scale, color_bar, color_bar_label, plot_size)
     return canvas.finish(draw_distributions(e, rows, look, ax), show)
 

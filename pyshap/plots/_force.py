@@ -14,7 +14,7 @@ from matplotlib.patches import Polygon
 
 from pyshap._errors import DimensionError
 from pyshap.explanation import Explanation
-from pyshap.explanation._columns import format_value
+from pyshap.explanation._columns import format_value, number_format
 from pyshap.explanation._layout import broadcast, shown_data
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
@@ -117,7 +117,7 @@ def _draw_line(
         names = [f"{name}\n= {cell}" for name, cell in zip(names, cells, strict=True)]
     values, total = rows.fold(e.values), np.abs(e.values).sum()
     whiskers = 0 * values if errors is None else rows.errors(errors)
-    form = prepare.number_format(np.abs(values).max(), signed=True)
+    form = number_format(np.abs(values).max(), signed=True)
     fronts = dict.fromkeys([True, False], base + values.sum())
     labels = []
     for name, value, whisker in zip(rows.labels(names), values, whiskers, strict=True):

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from pyshap.explanation import Explanation, Recipe
+from pyshap.explanation._columns import number_format
 from pyshap.explanation._layout import broadcast
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
@@ -118,5 +119,5 @@ def _draw_output(ax: Axes, e: Explanation, instances: NDArray[np.intp]) -> None:
     ax.stairs(height(line), edges, baseline=None, color=canvas.ink(), lw=0.8)
     ax.hlines(height(base.mean()), 0, len(instances), color=GREY, lw=0.7, linestyles="--")
     for value in (low, high):
-        text = prepare.write(value, prepare.number_format(span))
+        text = prepare.write(value, number_format(span))
         canvas.note(ax, text, (len(instances), height(value)), fontsize=8, color=GREY)

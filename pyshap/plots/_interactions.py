@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
 from pyshap._errors import DimensionError
+from pyshap.explanation._columns import number_format
 from pyshap.explanation._indexing import one_output
 from pyshap.explanation._layout import axis_names
 from pyshap.explanation._operations import mean_magnitude
@@ -64,7 +65,7 @@ def interactions(
     colors = as_colormap(cmap, red_white_blue if signed else _REDS).with_extremes(bad="none")
     image = ax.imshow(pairs, colors, vmin=-reach * signed, vmax=reach, aspect="auto")
     ax.imshow(np.ma.masked_equal(np.eye(count), 0), ListedColormap(["#e8e8e8"]), aspect="auto")
-    form = prepare.number_format(max(reach, np.abs(matrix).max() / 10) * 10)
+    form = number_format(max(reach, np.abs(matrix).max() / 10) * 10)
     for i, j in zip(*np.tril_indices(count * (count <= _MOST_NUMBERED)), strict=True):
         dark = i != j and sum(image.to_rgba(matrix[i, j])[:3]) < 1.75
         text = prepare.write(matrix[i, j], form)

@@ -9,6 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter
 
 from pyshap.explanation import Explanation
+from pyshap.explanation._columns import number_format
 from pyshap.explanation._summary import unit
 from pyshap.plots import _prepare as prepare
 
@@ -23,7 +24,7 @@ class OutputScale:
         if name == "logit" and unit(e) == "probability":
             raise ValueError("link='logit' is for log-odds, but these values are probabilities.")
         self._is_logit = name == "logit"
-        self._form = prepare.number_format(float(np.abs(e.values).max()))
+        self._form = number_format(float(np.abs(e.values).max()))
         self._explanation = e
 
     def write(self, output: float, position: Any = None) -> str:

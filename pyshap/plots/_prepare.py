@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -44,7 +43,8 @@ def as_explanation(
         elif hasattr(values, "columns"):
             feature_names = values.columns
     if hasattr(features, "columns") and getattr(values, "feature_names", None) is not None:
-        features = as_table(features).align(feature_labels(values), None).data
+        table, names = as_table(features), feature_labels(values)
+        features = table.align(names if {*names} <= {*(table.names or ())} else None, None).data
     e = Explanation(
         values,
         base_values,
@@ -137,6 +137,8 @@ def resolve_order(order: Any, e: Explanation, axis: str = "f") -> NDArray[np.int
         return np.argsort(-magnitudes(e), kind="stable")
     if isinstance(order, Recipe):
         order = order.apply(e)
+        if np.ndim(order) == 0:  # a reduction over rows, of values that have none left
+            return np.argsort(-magnitudes(e), kind="stable")
     if isinstance(order, Explanation) and "argsort" not in order._steps:
         scores = order.values.mean(axis=0) if order.axes.startswith("rf") else order.values
         ranked = np.argsort(-scores.reshape(len(scores), -1).sum(axis=1), kind="stable")
@@ -193,14 +195,6 @@ class Rows:
     def errors(self, errors: NDArray[Any]) -> NDArray[np.float64]:
         """Return each row's error; that of a sum is unknown, as the errors are correlated."""
         return np.append(errors[self.shown], [0.0] * bool(len(self.rest)))
-
-
-def number_format(scale: float, *, signed: bool = False) -> str:
-    """Return one format for numbers up to ``scale``, which shows three digits of that."""
-    sign = "+" * signed
-    if not 1e-4 <= scale < 1e12:
-        return f"{sign}.3g"
-    return f"{sign},.{max(0, 2 - math.floor(math.log10(scale)))}f"
 
 
 def write(number: float, form: str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 
+from pyshap.explanation._columns import number_format
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots.colors import BLUE, GREY, RED
@@ -44,7 +45,7 @@ def waterfall(
     span = high - low or max(1, abs(base))
 
     ax = canvas.open_axes(ax, canvas.rows_size(labels, len(steps) + 1))
-    form = prepare.number_format(np.abs(steps).max(), signed=True)
+    form = number_format(np.abs(steps).max(), signed=True)
     for start, step, right, y in zip(starts, steps, rights, heights, strict=True):
         color = RED if step > 0 else BLUE if step < 0 else GREY
         ax.add_patch(_arrow(start, start + step, y, 0.014 * span, color))

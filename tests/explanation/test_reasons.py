@@ -29,6 +29,12 @@ def test_rounding_does_not_break_a_tie():
     assert got.feature_index.tolist() == [[0, 1, -1], [2, 0, 1], [2, -1, -1]]
 
 
+def test_rounding_noise_is_no_reason():
+    e = Explanation([[-40.0, 7e-16, 1e-6]])
+    assert e.reasons(3).feature_index.tolist() == [[0, 2, -1]]
+    assert e.reasons(3, direction="up").feature_index.tolist() == [[2, -1, -1]]
+
+
 def test_names_values_and_frames():
     e = Explanation(
         [[0.5, -2.0, 0.0], [0.0, 0.0, 1.0]],

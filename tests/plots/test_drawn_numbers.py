@@ -97,6 +97,18 @@ def test_bars(people):
     assert [t.get_text() for t in ax.get_legend().texts] == ["_few (20 rows)", "many (40 rows)"]
 
 
+def test_cohorts_are_matched_by_feature_name(people):
+    ax = plots.bar({"a": people.importance(), "b": people.importance().flip}, show=False)
+    widths = [patch.get_width() for patch in ax.patches]
+    assert widths[:5] == widths[5:]
+
+
+def test_a_frame_beside_an_explanation_is_matched_by_name():
+    e, frame = Explanation([[1.0, 2]], feature_names=["a", "b"]), pd.DataFrame({"b": [20], "a": 10})
+    assert rows(plots.bar_plot(e[0], frame, show=False)) == ["20 = b", "10 = a"]
+    assert rows(plots.bar_plot(e[0], frame.add_prefix("x"), show=False)) == ["10 = b", "20 = a"]
+
+
 def test_summary_plot_of_classes(people):
     per_class = [people.values, 2 * people.values, 3 * people.values]
     ax = plots.summary_plot(per_class, people.data, class_names=list("abc"), show=False)

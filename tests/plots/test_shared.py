@@ -159,7 +159,7 @@ def test_bad_input_says_why(call, error, message, people):
 def test_matplotlib_is_needed_only_to_draw():
     program = (
         "import sys; sys.modules['matplotlib'] = None; from pyshap import plots; plots.initjs()\n"
-        "try: plots.bar\nexcept ImportError as error: print(error)"
+        "draw = plots.bar\ntry: draw(None)\nexcept ImportError as error: print(error)"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "pip install matplotlib" in done.stdout
