@@ -36,7 +36,7 @@ void check_sizes(const pyshap_forest_arrays& arrays) {
   check_limit(arrays.n_columns, kMaxColumns, "columns");
   check_limit(std::max(arrays.n_outputs, arrays.leaf_width), kMaxOutputs, "outputs");
   check_limit(arrays.n_sets, kMaxNodes, "category sets");
-  check(arrays.link >= PYSHAP_LINK_IDENTITY && arrays.link <= PYSHAP_LINK_SIGNED_SQUARE, "link ",
+  check(arrays.link >= PYSHAP_NO_LINK && arrays.link <= PYSHAP_LINK_SIGNED_SQUARE, "link ",
         arrays.link, " is unknown");
   check(std::isfinite(arrays.link_scale), "link_scale is not finite");
   if (arrays.n_trees == 0) return;
@@ -93,10 +93,11 @@ Forest::Forest(const pyshap_forest_arrays& arrays)
     : n_columns(arrays.n_columns),
       n_outputs(std::max<size_t>(arrays.n_outputs, 1)),
       leaf_width(std::max<size_t>(arrays.leaf_width, 1)),
+      has_link(arrays.link != PYSHAP_NO_LINK),
       link(PYSHAP_LINK_IDENTITY),
       link_scale(arrays.link_scale == 0 ? 1 : arrays.link_scale) {
   check_sizes(arrays);
-  link = static_cast<pyshap_link>(arrays.link);
+  if (has_link) link = static_cast<pyshap_link>(arrays.link);
   base.resize(n_outputs);
   if (arrays.base) std::copy_n(arrays.base, n_outputs, base.begin());
   for (const double start : base) check(std::isfinite(start), "its base value is not finite");

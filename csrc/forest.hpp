@@ -40,10 +40,14 @@ class Forest {
     return &leaf_values_[static_cast<size_t>(leaf.leaf) * leaf_width];
   }
 
+  std::span<const int64_t> set_start() const { return set_start_; }
+  std::span<const uint32_t> set_words() const { return set_words_; }
+
   size_t n_columns;
   size_t n_outputs;
   size_t leaf_width;
   size_t depth = 0;
+  bool has_link;  // else `link` is the identity, and there is no response
   pyshap_link link;
   double link_scale;
   std::vector<double> base;
@@ -58,7 +62,7 @@ class Forest {
 
   std::vector<Node> nodes_;
   std::vector<double> leaf_values_;
-  std::vector<int64_t> set_start_;
+  std::vector<int64_t> set_start_{0};
   std::vector<uint32_t> set_words_;
 };
 

@@ -169,6 +169,20 @@ cdef class NativeForest:
         """The number of splits on the longest path."""
         return capi.pyshap_forest_depth(self.handle)
 
+    def serialize(self):
+        """Return the bytes that pyshap_forest_load reads."""
+        cdef size_t length
+        cdef pyshap_status status
+        with nogil:
+            status = capi.pyshap_forest_serialize(self.handle, NULL, 0, &length)
+        check(status)
+        saved = bytearray(length)
+        cdef char* start = saved
+        with nogil:
+            status = capi.pyshap_forest_serialize(self.handle, start, length, &length)
+        check(status)
+        return saved
+
     def predict(self, x, double[:, ::1] out not None, bint apply_link, size_t threads):
         """Write the margins or responses of the rows `x` to `out`."""
         cdef pyshap_matrix rows

@@ -7,6 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 cdef extern from "pyshap.h" nogil:
     enum:
         PYSHAP_ABI_VERSION
+        PYSHAP_NO_LINK
         PYSHAP_MISSING_LEFT
         PYSHAP_MARKER_IS_MISSING
         PYSHAP_CODES_FLOAT32
@@ -20,6 +21,7 @@ cdef extern from "pyshap.h" nogil:
         PYSHAP_CANCELLED
         PYSHAP_CHECK_FAILED
         PYSHAP_INTERNAL_ERROR
+        PYSHAP_FILE_ERROR
 
     int32_t pyshap_abi_version()
     const char* pyshap_version()
@@ -94,6 +96,12 @@ cdef extern from "pyshap.h" nogil:
         const pyshap_forest* forest, const pyshap_matrix* x, int apply_link, double* out,
         size_t out_length, const pyshap_run_options* run)
 
+    pyshap_status pyshap_forest_save(const pyshap_forest* forest, const char* path)
+    pyshap_status pyshap_forest_load(const char* path, pyshap_forest** forest)
+    pyshap_status pyshap_forest_serialize(
+        const pyshap_forest* forest, void* buffer, size_t capacity, size_t* length)
+    pyshap_status pyshap_forest_deserialize(const void* data, size_t length, pyshap_forest** forest)
+
     ctypedef enum pyshap_engine:
         PYSHAP_ENGINE_AUTO
         PYSHAP_ENGINE_TABLES
@@ -162,3 +170,28 @@ cdef extern from "pyshap.h" nogil:
         const pyshap_explainer* explainer, const pyshap_matrix* x,
         const pyshap_response_options* options, double* values, double* errors, size_t length,
         uint8_t* converged, const pyshap_run_options* run)
+
+    ctypedef enum pyshap_weighting:
+        PYSHAP_WEIGHTS_DIAGONAL
+        PYSHAP_WEIGHTS_DENSE
+        PYSHAP_WEIGHTS_COVARIANCE
+
+    ctypedef struct pyshap_solver_options:
+        size_t size
+        const pyshap_matrix* weights
+        int32_t weighting
+        int32_t constrain_sum
+        const char* instruction_set
+
+    ctypedef struct pyshap_solver:
+        pass
+
+    pyshap_status pyshap_solver_create(
+        const pyshap_matrix* design, const pyshap_solver_options* options,
+        const pyshap_run_options* run, pyshap_solver** solver)
+    void pyshap_solver_free(pyshap_solver* solver)
+    size_t pyshap_solver_rank(const pyshap_solver* solver)
+    pyshap_status pyshap_solver_solve(
+        const pyshap_solver* solver, const pyshap_matrix* targets, const double* totals,
+        double* out, size_t out_length, double* residuals, size_t residuals_length,
+        const pyshap_run_options* run)

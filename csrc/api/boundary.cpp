@@ -48,6 +48,11 @@ Matrix read_matrix(const pyshap_matrix* given, size_t columns, const char* name)
           x.dtype == PYSHAP_FLOAT32};
 }
 
+void require_link(const Forest& forest) {
+  require(forest.has_link,
+          "This model's response is no known function of its margin. Ask for the margin.");
+}
+
 void check_output(const double* out, size_t length, std::initializer_list<size_t> shape) {
   size_t needed = 1;
   for (const size_t extent : shape) {

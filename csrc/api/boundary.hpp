@@ -46,6 +46,8 @@ Options read_options(const Options* given, const char* name) {
 
 Matrix read_matrix(const pyshap_matrix* given, size_t columns, const char* name);
 
+void require_link(const Forest& forest);
+
 // Checks that the caller's array has as many entries as the product of `shape`.
 void check_output(const double* out, size_t length, std::initializer_list<size_t> shape);
 

@@ -18,6 +18,7 @@ constexpr double kDefaultTolerance = 0.005;
 ResponseJob read_response_job(const Game& game, const pyshap_response_options& given, size_t rows) {
   require(game.is_marginal(),
           "A response is explained against background rows. Give the explainer a background.");
+  require_link(game.forest);
   require(given.response >= PYSHAP_RESPONSE_LINK && given.response <= PYSHAP_RESPONSE_SQUARED_LOSS,
           "options.response is not a pyshap_response.");
   require(given.method >= PYSHAP_METHOD_AUTO && given.method <= PYSHAP_METHOD_RESCALE,

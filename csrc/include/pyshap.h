@@ -8,6 +8,7 @@
  */
 #ifndef PYSHAP_H
 #define PYSHAP_H
+#define PYSHAP_SOLVER_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -34,7 +35,8 @@ typedef enum pyshap_status {
   PYSHAP_OUT_OF_MEMORY = 3,
   PYSHAP_CANCELLED = 4,
   PYSHAP_CHECK_FAILED = 5, /* the values do not add up to the prediction */
-  PYSHAP_INTERNAL_ERROR = 6
+  PYSHAP_INTERNAL_ERROR = 6,
+  PYSHAP_FILE_ERROR = 7 /* a file could not be read or written */
 } pyshap_status;
 
 /* The PYSHAP_ABI_VERSION that the library was built with. */
@@ -90,6 +92,9 @@ typedef enum pyshap_link {
   PYSHAP_LINK_SIGNED_SQUARE = 5 /* m |m| */
 } pyshap_link;
 
+/* In place of a link: the response is no function of the margins, so asking for it fails. */
+#define PYSHAP_NO_LINK (-1)
+
 /* Bits of pyshap_forest_arrays.split_flags. */
 #define PYSHAP_MISSING_LEFT 1      /* a missing value goes left, not right */
 #define PYSHAP_MARKER_IS_MISSING 2 /* values from marker_low to marker_high count as missing */
@@ -129,7 +134,7 @@ typedef struct pyshap_forest_arrays {
   double marker_low;
   double marker_high;
   double link_scale; /* 0 means 1 */
-  int32_t link;      /* a pyshap_link */
+  int32_t link;      /* a pyshap_link, or PYSHAP_NO_LINK */
   uint32_t code_flags;
 } pyshap_forest_arrays;
 
@@ -151,6 +156,26 @@ PYSHAP_API size_t pyshap_forest_depth(const pyshap_forest* forest);
 PYSHAP_API pyshap_status pyshap_forest_predict(const pyshap_forest* forest, const pyshap_matrix* x,
                                                int apply_link, double* out, size_t out_length,
                                                const pyshap_run_options* run);
+
+/* ---------------------------------------------------------------- saved forests */
+
+/* A saved forest has the same bytes on every machine, and every later release reads it. Python's
+ * Forest.export writes the same format. Data that is damaged, of another kind or from a newer
+ * release gives PYSHAP_INVALID_MODEL. */
+
+/* Writes a file. One that exists is replaced only when the new one is complete. */
+PYSHAP_API pyshap_status pyshap_forest_save(const pyshap_forest* forest, const char* path);
+
+PYSHAP_API pyshap_status pyshap_forest_load(const char* path, pyshap_forest** forest);
+
+/* Sets *length to the number of bytes of the saved forest, and writes them to `buffer` unless that
+ * is NULL. A smaller `capacity` gives PYSHAP_INVALID_ARGUMENT, with *length set. */
+PYSHAP_API pyshap_status pyshap_forest_serialize(const pyshap_forest* forest, void* buffer,
+                                                 size_t capacity, size_t* length);
+
+/* Loads from memory, which need not be aligned and is not kept. */
+PYSHAP_API pyshap_status pyshap_forest_deserialize(const void* data, size_t length,
+                                                   pyshap_forest** forest);
 
 /* ---------------------------------------------------------------- explaining trees */
 
@@ -250,6 +275,48 @@ PYSHAP_API pyshap_status pyshap_explain_response(const pyshap_explainer* explain
                                                  const pyshap_response_options* options,
                                                  double* values, double* errors, size_t length,
                                                  uint8_t* converged, const pyshap_run_options* run);
+
+/* ---------------------------------------------------------------- weighted least squares */
+
+/* What pyshap_solver_options.weights holds, for a design of n rows. */
+typedef enum pyshap_weighting {
+  PYSHAP_WEIGHTS_DIAGONAL = 0,  /* n x 1: the diagonal of W, none negative */
+  PYSHAP_WEIGHTS_DENSE = 1,     /* n x n: W, symmetric and positive definite */
+  PYSHAP_WEIGHTS_COVARIANCE = 2 /* n x n: the inverse of W, symmetric and positive definite */
+} pyshap_weighting;
+
+typedef struct pyshap_solver_options {
+  size_t size;
+  const pyshap_matrix* weights; /* NULL: all rows weigh 1 */
+  int32_t weighting;            /* a pyshap_weighting */
+  int32_t constrain_sum;        /* nonzero: each solution adds up to a total that the call gives */
+  const char* instruction_set;  /* NULL: see pyshap_instruction_set */
+} pyshap_solver_options;
+
+/* Minimises (y - X b)' W (y - X b) over b, for one design X and any number of targets y. */
+typedef struct pyshap_solver pyshap_solver;
+
+/* Factorises the design, on one thread. `options` may be NULL. */
+PYSHAP_API pyshap_status pyshap_solver_create(const pyshap_matrix* design,
+                                              const pyshap_solver_options* options,
+                                              const pyshap_run_options* run,
+                                              pyshap_solver** solver);
+
+/* NULL is allowed. */
+PYSHAP_API void pyshap_solver_free(pyshap_solver* solver);
+
+/* How many independent combinations of b the design and the constraint fix; 0 for NULL. If that
+ * is less than the number of columns, the solutions are those of least norm. */
+PYSHAP_API size_t pyshap_solver_rank(const pyshap_solver* solver);
+
+/* Solves for each of the k columns of `targets` (n x k) and writes columns x k coefficients.
+ * `totals` has k entries if the sum is constrained, and is NULL otherwise.
+ * `residuals` receives the n x k weighted residuals W (y - X b), or is NULL with length 0. */
+PYSHAP_API pyshap_status pyshap_solver_solve(const pyshap_solver* solver,
+                                             const pyshap_matrix* targets, const double* totals,
+                                             double* out, size_t out_length, double* residuals,
+                                             size_t residuals_length,
+                                             const pyshap_run_options* run);
 
 #ifdef __cplusplus
 }
