@@ -10,9 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
-from pyshap.explanation._columns import MISSING, Column, format_value, is_missing, read_column
+from pyshap.explanation._columns import (
+    MISSING,
+    Column,
+    column_reader,
+    format_value,
+    is_missing,
+)
 from pyshap.explanation._indexing import align_to_rows
-from pyshap.explanation._layout import as_array, axis_names, shown_data
+from pyshap.explanation._layout import as_array, axis_names
 
 if TYPE_CHECKING:
     from pyshap.explanation._explanation import Explanation
@@ -99,14 +105,14 @@ class _Split:
 
 def _grow_tree(e: Explanation, count: int) -> dict[Any, NDArray[np.intp]]:
     """Grow, best split first, a regression tree from the data to the SHAP values."""
-    data = shown_data(e, "rf")
-    if count < 1 or data is None or "f" not in e.axes:
+    read = column_reader(e)
+    if count < 1 or read is None or "f" not in e.axes:
         raise ValueError("Automatic cohorts need a count of at least 1, features and their data.")
     values = e.values.reshape(*e.shape[:2], -1)
     chosen = np.sort(np.argsort(-values.var(axis=0).sum(axis=1), kind="stable")[:_MOST_FEATURES])
     targets = values[:, chosen].reshape(len(e), -1)
     names = axis_names(e, "f")
-    columns = [(str(names[j]), read_column(data[:, j])) for j in chosen]
+    columns = [(str(names[j]), read(j)) for j in chosen]
     everyone = np.arange(len(e))
     leaves = [("", everyone, _best_split(columns, targets, everyone))]
     while len(leaves) < count:

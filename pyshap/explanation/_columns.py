@@ -6,12 +6,18 @@ import datetime
 import decimal
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pyshap.explanation._layout import axis_names, shown_data
+from pyshap.tables import as_table
+
+if TYPE_CHECKING:
+    from pyshap.explanation._explanation import Explanation
 
 MISSING = "missing"
 
@@ -62,26 +68,49 @@ def number_format(scale: float, *, signed: bool = False) -> str:
     return f"{sign},.{max(0, 2 - math.floor(math.log10(scale)))}f"
 
 
-def read_column(cells: NDArray[Any]) -> Column:
-    """Read one column of ``Explanation.data``."""
-    kind = cells.dtype.kind
+def column_reader(e: Explanation) -> Callable[[int], Column] | None:
+    """Return what reads a feature's column by position, or None if there is no data."""
+    data = shown_data(e, "rf")
+    if data is None:
+        return None
+    shown = e.data if e.display_data is None else e.display_data
+    if hasattr(shown, "columns"):
+        categorical = [kind == "category" for kind in as_table(shown).kinds]
+    else:
+        declared = set(e.categorical_features or ())
+        categorical = [name in declared or is_categorical(shown) for name in axis_names(e, "f")]
+    return lambda j: read_column(data[:, j], categorical=categorical[j])
+
+
+def is_categorical(cells: Any) -> bool:
+    """Whether this is a pandas column of categories."""
+    return hasattr(getattr(cells, "dtype", None), "categories")
+
+
+def read_column(cells: NDArray[Any], *, categorical: bool = False) -> Column:
+    """Read cells as numbers or dates if they all are and not ``categorical``, else as levels."""
+    kind = "O" if categorical else cells.dtype.kind
     if kind in "iuf":
         return Column(cells.astype(np.float64, copy=False))
     if kind == "M":
         return Column((cells - np.datetime64(0, "s")) / np.timedelta64(1, "D"), is_date=True)
     items = cells.tolist()
-    if set(map(type, items)) <= {int, float, type(None)}:
+    if not categorical and set(map(type, items)) <= {int, float, type(None)}:
         return Column(np.array(items, dtype=np.float64))
     present = [item for item in dict.fromkeys(items) if not is_missing(item)]
     levels, is_date = None, False
-    if all(_is_number(item) for item in present):
+    if not present or (not categorical and all(_is_number(item) for item in present)):
         meaning = {item: float(item) for item in present}
-    elif all(isinstance(item, datetime.date | np.datetime64) for item in present):
+    elif not categorical and all(
+        isinstance(item, datetime.date | np.datetime64) for item in present
+    ):
         meaning, is_date = {item: _days(item) for item in present}, True
     else:
-        levels = sorted({str(item) for item in present})
+        # A missing value turns a column of whole numbers into floats.
+        names = {item: str(item).removesuffix(".0" * isinstance(item, float)) for item in present}
+        levels = sorted(set(names.values()))
         position = {level: float(i) for i, level in enumerate(levels)}
-        meaning = {item: position[str(item)] for item in present}
+        meaning = {item: position[name] for item, name in names.items()}
     return Column(np.array(list(map(meaning.get, items)), dtype=np.float64), levels, is_date)
 
 

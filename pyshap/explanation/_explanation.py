@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,6 +53,8 @@ class Explanation(metaclass=StartsRecipes):
         The seconds that the explainer took.
     interactions : bool
         Whether ``values`` has two feature axes.
+    categorical_features : list of str, optional
+        The features whose values are levels even if they look like numbers.
     game : str, optional
         What an absent feature means, such as ``"marginal"`` or ``"path_dependent"``.
     output_scale : str, optional
@@ -92,6 +94,7 @@ class Explanation(metaclass=StartsRecipes):
         compute_time: float | None = None,
         *,
         interactions: bool = False,
+        categorical_features: Sequence[str] | None = None,
         game: str | None = None,
         output_scale: str | None = None,
         method: str | None = None,
@@ -126,6 +129,7 @@ class Explanation(metaclass=StartsRecipes):
         self.clustering = clustering
         self.compute_time = compute_time
         self.interactions = interactions
+        self.categorical_features = categorical_features
         self.game = game
         self.output_scale = output_scale
         self.method = method

@@ -13,8 +13,7 @@ from matplotlib.colors import Colormap, is_color_like, to_rgba_array
 from numpy.typing import NDArray
 
 from pyshap.explanation import Explanation
-from pyshap.explanation._columns import Column, read_column
-from pyshap.explanation._layout import shown_data
+from pyshap.explanation._columns import Column, column_reader
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._coloring import Levels, as_colormap, number_scale
@@ -110,8 +109,8 @@ def draw_distributions(e: Explanation, rows: prepare.Rows, look: Look, ax: Axes 
     values, labels = rows.fold(e.values).T, rows.labels(prepare.feature_labels(e))
     one_color = look.color is not None and is_color_like(look.color)
     cmap = as_colormap(None if one_color else look.color)
-    data = None if one_color else shown_data(e, "rf")
-    columns = [None if data is None else read_column(data[:, j]) for j in rows.shown]
+    read = None if one_color else column_reader(e)
+    columns = [None if read is None else read(j) for j in rows.shown]
     columns += [None] * bool(len(rows.rest))
     strips = np.array([_LEVEL_STRIP * bool(column and column.levels) for column in columns])
     heights = -np.cumsum(1 + strips)

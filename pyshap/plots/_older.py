@@ -10,7 +10,7 @@ from matplotlib.colors import is_color_like
 
 from pyshap._errors import DimensionError
 from pyshap.explanation import Explanation
-from pyshap.explanation._columns import read_column
+from pyshap.explanation._columns import column_reader
 from pyshap.explanation._indexing import is_binary, one_output
 from pyshap.explanation._layout import shown_data
 from pyshap.explanation._operations import mean_magnitude
@@ -240,8 +240,8 @@ def dependence_plot(
         color = whole
     elif interaction_index is not None:
         color = whole[:, feature_position(interaction_index, whole)]
-    cells = shown_data(feature, "r")
-    has_levels = cells is not None and read_column(cells).levels
+    read = column_reader(feature)
+    has_levels = read is not None and read(0).levels
     styling = (axis_color, cmap, dot_size, x_jitter or ("auto" if has_levels else 0), alpha, title)
     limits = {"xmin": xmin, "xmax": xmax, "ymin": ymin, "ymax": ymax}
     axes: Axes = scatter(feature, color, True, *styling, **limits, ax=ax, ylabel=ylabel, show=show)

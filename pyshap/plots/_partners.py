@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
 from pyshap.explanation import Explanation
-from pyshap.explanation._columns import Column, read_column
+from pyshap.explanation._columns import Column, column_reader
 from pyshap.explanation._indexing import find_names
-from pyshap.explanation._layout import shown_data
 from pyshap.plots import _prepare as prepare
 
 _MOST_ROWS = 10_000
@@ -49,25 +48,26 @@ def feature_position(index: int | str, e: Explanation) -> int:
 
 def rank_partners(feature: Explanation, candidates: Explanation) -> NDArray[np.intp]:
     """Order the candidates' features, strongest partner first and the feature itself last."""
-    own, data = shown_data(feature, "r"), shown_data(candidates, "rf")
-    if own is None or data is None or len(own) != len(data):
+    rows = np.random.default_rng(0).permutation(min(len(feature), len(candidates)))[:_MOST_ROWS]
+    own, read = column_reader(feature[rows]), column_reader(candidates[rows])
+    if own is None or read is None or len(feature) != len(candidates):
         raise DimensionError("Finding a partner feature needs the data of the same rows.")
-    rows = np.random.default_rng(0).permutation(len(own))[:_MOST_ROWS]
-    column = read_column(own[rows])
+    column = own(0)
     slot = _bins(column, int(np.clip(len(rows) // 30, 2, 40)))
     x = _centred(np.nan_to_num(column.numbers, posinf=0, neginf=0), slot)
     spread = _centred(feature.values[rows], slot)
     moments = np.bincount(slot, x * x)
     # Without the trend inside each slot, a feature that merely correlates would score.
     spread -= x * (np.bincount(slot, x * spread) / np.where(moments > 0, moments, 1))[slot]
-    scores = np.full(data.shape[1], -np.inf)
+    scores = np.full(candidates.shape[1], -np.inf)
     for j, name in enumerate(prepare.feature_labels(candidates)):
         if name != str(feature.feature_names):
-            partner = _bins(read_column(data[rows, j]), 4)
+            partner = _bins(read(j), 4)
             cell = np.unique(slot * (partner.max() + 1) + partner, return_inverse=True)[1]
             within = _centred(spread, cell)
-            scores[j] = -(within @ within) / max(1e-9, len(rows) - cell.max() - 1)
-            scores[j] = scores[j] if len(rows) > cell.max() + 1 else -np.finfo(float).max
+            # The variance left, per degree of freedom: many small cells earn nothing.
+            freedom = len(rows) - cell.max() - 1
+            scores[j] = -(within @ within) / freedom if freedom else np.finfo(float).min
     return np.argsort(-scores, kind="stable")
 
 

@@ -44,7 +44,7 @@ def as_explanation(
             feature_names = values.columns
     if hasattr(features, "columns") and getattr(values, "feature_names", None) is not None:
         table, names = as_table(features), feature_labels(values)
-        features = table.align(names if {*names} <= {*(table.names or ())} else None, None).data
+        features = table.align(names if {*names} <= {*(table.names or ())} else None, None).native
     e = Explanation(
         values,
         base_values,

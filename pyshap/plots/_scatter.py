@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
 from pyshap.explanation import Explanation, Recipe
-from pyshap.explanation._columns import MISSING, Column, read_column
-from pyshap.explanation._layout import as_array, shown_data
+from pyshap.explanation._columns import MISSING, Column, column_reader, is_categorical, read_column
+from pyshap.explanation._layout import as_array
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._coloring import Levels, as_colormap, number_scale
@@ -80,10 +80,10 @@ def scatter(
     if e.axes == "rf" and e.shape[1] > 1:
         return _panels(e, options)
     e = e[:, 0] if e.axes == "rf" else e
-    cells = shown_data(e, "r") if e.axes == "r" else None
-    if cells is None:
+    read = column_reader(e) if e.axes == "r" else None
+    if read is None:
         raise DimensionError("scatter needs one feature with its data, such as e[:, 'age'].")
-    column, y = read_column(cells), e.values
+    column, y = read(0), e.values
     place = _place_levels(column, y) if column.levels else _place_numbers(column)
     x = place.jittered(x_jitter)
     ax = canvas.open_axes(ax, (max(7, 2 + 0.36 * len(place.names)), 4.6 + 0.7 * place.slanted))
@@ -93,7 +93,7 @@ def scatter(
     if errors is not None:
         reach = errors[drawn]
         ax.vlines(x[drawn], y[drawn] - reach, y[drawn] + reach, color=GREY, lw=0.6, zorder=2)
-    shades = _colors(ax, _color_source(color, e), as_colormap(cmap), drawn)
+    shades = _colors(ax, color, e, as_colormap(cmap), drawn)
     size = dot_size * (1 if len(x) <= 1000 else 0.6)
     look: dict[str, Any] = {"linewidths": 0, "alpha": alpha, "rasterized": len(x) > 500}
     ax.scatter(x[drawn], y[drawn], size, color=shades, zorder=3, **look)
@@ -213,26 +213,30 @@ def _visible_rows(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp]:
     return np.asarray(rows[np.sort(top[top >= 0])])
 
 
-def _color_source(color: Any, e: Explanation) -> Any:
-    """Return one colour, or the name and the column of the feature to colour by."""
+def _color_feature(color: Any, e: Explanation) -> tuple[str, Column]:
+    """Return the name and the column of the feature to colour by."""
     if isinstance(color, Explanation):
         if "f" in color.axes:
             color = color[:, int(rank_partners(e, color)[0])]
-        name, cells = prepare.feature_labels(color)[0], shown_data(color, "r")
-    elif color is None or mpl.colors.is_color_like(color):
-        return color or "#1E88E5" if isinstance(color, str | None) else color
-    else:
-        name, cells = str(getattr(color, "name", None) or ""), as_array(color)
-    if cells is None or cells.shape != e.shape:
-        raise DimensionError(f"color must be a colour, or have data for each of {len(e)} rows.")
-    return {"name": name, "column": read_column(cells)}
+        name, read = prepare.feature_labels(color)[0], column_reader(color)
+        if read is not None and len((column := read(0)).numbers) == len(e):
+            return name, column
+    elif np.shape(color) == e.shape:
+        column = read_column(as_array(color), categorical=is_categorical(color))
+        return str(getattr(color, "name", None) or ""), column
+    raise DimensionError(f"color must be a colour, or have data for each of {len(e)} rows.")
 
 
-def _colors(ax: Axes, source: Any, cmap: Any, rows: NDArray[np.intp]) -> Any:
+def _is_one_color(color: Any, rows: int) -> bool:
+    per_row = isinstance(color, Explanation) or np.shape(color) == (rows,)
+    return (isinstance(color, tuple) or not per_row) and mpl.colors.is_color_like(color)
+
+
+def _colors(ax: Axes, color: Any, e: Explanation, cmap: Any, rows: NDArray[np.intp]) -> Any:
     """Return the colours of the rows, and add the legend or colour bar that explains them."""
-    if not isinstance(source, dict):
-        return source
-    name, column = source["name"], source["column"]
+    if color is None or _is_one_color(color, len(e)):
+        return color
+    name, column = _color_feature(color, e)
     if column.levels:
         levels = Levels.leading(column, _LEVELS_IN_LEGEND)
         dots = [Line2D([], [], ls="", marker="o", ms=5, color=shade) for shade in levels.colors()]

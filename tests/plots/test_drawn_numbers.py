@@ -40,6 +40,23 @@ def test_beeswarm_draws_every_value_and_names_levels(people):
     assert_allclose(age.get_facecolors()[oldest][0, :3], plots.colors.red_rgb)
 
 
+def test_categories_that_look_like_numbers_are_levels():
+    frame = pd.DataFrame({"store": pd.Categorical([7, 30, None, 7]), "size": [1.0, 2, 3, 4]})
+    values, levels = np.arange(8.0).reshape(4, 2), {"7", "30", "missing"}
+    declared = Explanation(
+        values,
+        data=frame.to_numpy(float),
+        feature_names=list(frame),
+        categorical_features=["store"],
+    )
+    for e in (declared, Explanation(values, data=frame)):
+        assert set(texts(plots.beeswarm(e, show=False))) == levels
+        ax = plots.scatter(e[:, "store"], show=False)
+        assert {tick.get_text() for tick in ax.get_xticklabels()} == levels
+        ax = plots.scatter(e[:, "size"], color=e, show=False)
+        assert {text.get_text() for text in ax.get_legend().texts} == levels
+
+
 def test_level_names_do_not_overlap(people):
     ax = plots.beeswarm(people, show=False, max_display=3)
     ax.figure.draw_without_rendering()
