@@ -20,7 +20,7 @@ from pyshap.explanation import Explanation
 from pyshap.importers import import_model
 from pyshap.tables._names import quote
 
-_BATCH_VALUES = 2**20  # the memory in use is a small multiple of this many numbers
+_BATCH_VALUES = 2**22  # the memory in use is a small multiple of this many numbers
 _BATCH_ROWS = 2**16
 _PLOTTED_ROWS = 10_000
 

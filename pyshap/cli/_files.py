@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _FIRST_ROWS = 100  # the header is among these
+_TOTAL = r"((grand |sub)?totals?|sum):?"
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "a workbook",
@@ -25,10 +26,11 @@ _CSV_OPTIONS = """header = false, quote = '"', escape = '"', comment = '', nulls
 
 
 @functools.cache
-def _database() -> Any:
+def _database(megabytes: int | None) -> Any:
     # One thread and no cache keep the memory small; nothing is written or downloaded.
     off = dict.fromkeys(["enable_external_file_cache", "autoinstall_known_extensions"], False)
-    return duckdb.connect(config={"threads": 1, "temp_directory": "", **off})
+    limit = {"memory_limit": f"{megabytes}MB"} if megabytes else {}
+    return duckdb.connect(config={"threads": 1, "temp_directory": "", **off, **limit})
 
 
 class DataFile:
@@ -44,6 +46,7 @@ class DataFile:
 
     first_rows: list[list[str]]
     delimiter: str | None = None
+    _megabytes: int | None = None
 
     def __init__(self, path: Path, query: str, **parameters: Any) -> None:
         self.path, self._query = path, query
@@ -62,7 +65,7 @@ class DataFile:
     @contextmanager
     def _result(self, query: str) -> Iterator[Any]:
         try:
-            with _database().cursor() as connection:
+            with _database(self._megabytes).cursor() as connection:
                 connection.execute("SET enable_progress_bar = false")
                 yield connection.sql(query, params=self._parameters)
         except (duckdb.Error, OSError, RuntimeError) as error:
@@ -107,6 +110,8 @@ class _CsvFile(DataFile):
             self.delimiter, width = result.fetchall()[0]
         # The spare column shows a row that is too long; DuckDB would drop its empty cells.
         self._width = width + 1
+        # DuckDB keeps all of a CSV file that it has read until it reaches its limit.
+        self._megabytes = 160 + width // 4
         self._parameters["delimiter"] = self.delimiter
         self._parameters["columns"] = {f"c{j}": "VARCHAR" for j in range(self._width)}
         self._query = f"""read_csv($path, auto_detect = false, delim = $delimiter,
@@ -123,14 +128,17 @@ class _CsvFile(DataFile):
         shortest = len(model) if header is None else named
         # Some programs end every row but the header with a delimiter.
         longest = len(model) + (below[0][len(model) :] == [""])
-        done = 0
+        done, last_labels = 0, pa.array([], pa.string())
         yield [pa.array([], pa.string())] * len(columns)
         with self._result(f"FROM {self._query} OFFSET {start}") as result:
             for batch in result.to_arrow_reader(size):
                 batch = _without_blank_rows(batch)
                 self._check_lengths(batch, done, shortest, len(model), longest)
                 done += len(batch)
+                last_labels = batch.column(0) if len(batch) else last_labels
                 yield [batch.column(j) for j in columns]
+        if _ends_in_total(last_labels):
+            raise ValueError(f"{self.path}, row {done} is a row of totals. Delete it.")
 
     def _check_lengths(
         self, batch: Any, done: int, shortest: int, usual: int, longest: int
@@ -165,6 +173,12 @@ def _without_blank_rows(batch: Any) -> Any:
     return batch.filter(pc.invert(blank))
 
 
+def _ends_in_total(labels: Any) -> bool:
+    if not len(labels) or not re.fullmatch(_TOTAL, labels[-1].as_py().strip(), re.IGNORECASE):
+        return False
+    return bool(pc.index(labels, labels[-1]).as_py() == len(labels) - 1)  # else it is a level
+
+
 def _cause(message: str) -> str:
     """Keep DuckDB's account of the fault, and replace its advice on options that we lack."""
     line = re.search(r"Line: (\d+)", message)
@@ -176,5 +190,5 @@ def _cause(message: str) -> str:
     if "Expected Number of Columns" in message:
         return f"{where} has more cells than the header. Put quotes around cells with delimiters."
     if "invalid state" in message:
-        return "it mixes kinds of line ending or has a stray quote. Save it again as CSV."
+        return "it mixes Windows and Unix line endings, or has a stray quote. Save it again."
     return message.partition("\n")[0]

@@ -90,8 +90,8 @@ def reader_of_hashes(hashes: set[float]) -> LevelReader:
     """Return the reader of a CatBoost column, whose levels are known by their hashes only."""
 
     def known(text: str) -> str | None:
-        bare, number = text.strip(), _number(text)
-        spellings = [text, bare, bare.lower(), bare.capitalize(), bare.upper()]
+        bare, number = _bare(text), _number(text)
+        spellings = [text, text.strip(), bare, bare.lower(), bare.capitalize(), bare.upper()]
         spellings += [unicodedata.normalize("NFC", bare)]
         if number is not None and number.is_integer() and not bare.isalpha():
             spellings.append(str(int(number)))
@@ -100,9 +100,14 @@ def reader_of_hashes(hashes: set[float]) -> LevelReader:
     return LevelReader(known, pa.string(), takes_numbers=True)
 
 
+def _bare(text: str) -> str:
+    """Strip padding and a full stop."""
+    return text.strip("\0").strip().removesuffix(".")
+
+
 def _key(text: str) -> object:
     number = _number(text)
-    return unicodedata.normalize("NFKC", text).strip().casefold() if number is None else number
+    return _bare(unicodedata.normalize("NFKC", text)).casefold() if number is None else number
 
 
 def _number(text: str) -> float | None:

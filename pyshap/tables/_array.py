@@ -84,6 +84,11 @@ class ArrayTable(Table):
         top = rows.numbers() if rows.container == "sparse" else rows.data
         if rows.container in ("array", "record") and self.native.dtype == OBJECT:
             top = rows.native
+        elif top.dtype.kind == "f" and self.native.dtype.kind in "biu":
+            # Reading a frame or a dict made floats of its integers.
+            with np.errstate(invalid="ignore"):
+                whole = top.astype(self.native.dtype)
+            top = whole if rows.container != "array" and (whole == top).all() else top
         kinds = {_cells.kind_of_dtype(part.dtype) for part in (top, self.native)}
         # Numpy would turn numbers into text to join the two.
         stacked = np.concatenate([top, self.native], dtype=OBJECT if len(kinds) > 1 else None)

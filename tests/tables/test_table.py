@@ -118,6 +118,8 @@ def test_mixing_keeps_dates_and_repeated_labels():
 def test_mixing_arrays_never_truncates():
     both = as_table(np.array([[1, 2]])).prepend(as_table([0.5, 1.5]))
     assert both.gather(np.array([[0, 1], [1, 0]])).tolist() == [[0.5, 2], [1, 1.5]]
+    assert as_table(np.array([[1]])).prepend(as_table({"a": 2})).dtypes == (np.int64,)
+    assert as_table(np.array([[1]])).prepend(as_table({"a": 2.5})).native[0, 0] == 2.5
     assert as_table(np.array([["a"]])).prepend(as_table([1])).native.tolist() == [[1], ["a"]]
 
 
