@@ -90,6 +90,20 @@ using Vec [[gnu::vector_size(8 * kLanes)]] = double;
 #endif
 }
 
+// Lane i takes the value of lane i ^ bits.
+[[gnu::always_inline]] inline Vec exchange(Vec value, size_t bits) {
+#if defined(__AVX512F__)
+  const __m512i lanes = __m512i{0, 1, 2, 3, 4, 5, 6, 7} ^ static_cast<long long>(bits);
+  return _mm512_maskz_permutexvar_pd(0xff, lanes, value);
+#elif defined(__AVX2__)
+  const __m256i halves = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+  const __m256i lanes = halves ^ _mm256_set1_epi32(static_cast<int>(2 * bits));
+  return Vec(_mm256_permutevar8x32_ps(__m256(value), lanes));
+#else
+  return bits != 0 ? __builtin_shufflevector(value, value, 1, 0) : value;
+#endif
+}
+
 // Sets of rows travel as bits, lane 0 lowest. What follows turns lanes into bits and back; bits
 // beyond the lanes are ignored.
 

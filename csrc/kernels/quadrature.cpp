@@ -90,6 +90,15 @@ void make_constants(const Walk& walk, const Rule& rule, double* constants) {
   }
 }
 
+// An edge's constants at one point, read once for all vectors; unused ones are never loaded.
+struct Edge {
+  Vec at[kEdgeSize];
+
+  [[gnu::always_inline]] Edge(const double* constants, size_t points, size_t q) {
+    for (size_t i = 0; i < kEdgeSize; ++i) at[i] = splat(constants[i * points + q]);
+  }
+};
+
 // A player on the path, as interactions need it.
 struct PathPlayer {
   const double* rate;  // at each point, for rows that met its conditions
@@ -124,14 +133,13 @@ struct Strip {
       }
     }
 
-    // `edge` points at the current point of the edge's first constant.
-    [[gnu::always_inline]] Vec factor(const double* edge, size_t points, size_t i) const {
-      const Vec routed = select(left[i], splat(edge[0]), splat(edge[kFactorRight * points]));
-      return kRepeated ? select(met[i], routed, splat(edge[kFactorFailed * points])) : routed;
+    [[gnu::always_inline]] Vec factor(const Edge& edge, size_t i) const {
+      const Vec routed = select(left[i], edge.at[kFactorLeft], edge.at[kFactorRight]);
+      return kRepeated ? select(met[i], routed, edge.at[kFactorFailed]) : routed;
     }
 
-    [[gnu::always_inline]] Vec gain(const double* edge, size_t points, size_t i) const {
-      return select(left[i], splat(edge[kGainLeft * points]), splat(edge[kGainRight * points]));
+    [[gnu::always_inline]] Vec gain(const Edge& edge, size_t i) const {
+      return select(left[i], edge.at[kGainLeft], edge.at[kGainRight]);
     }
   };
 
@@ -159,13 +167,13 @@ struct Strip {
 
     const double* edges[2];
     size_t n_splits = 0;
+#pragma GCC unroll 2
     for (size_t side = 0; side < 2; ++side) {
       if (node.child[side] == 0) continue;
       const States<kRepeated> states(left, met);
       for (size_t q = 0; q < n_points; ++q) {
-        for (size_t i = 0; i < N; ++i) {
-          child_c[q * N + i] = c[q * N + i] * states.factor(edge + q, n_points, i);
-        }
+        const Edge down(edge, n_points, q);
+        for (size_t i = 0; i < N; ++i) child_c[q * N + i] = c[q * N + i] * states.factor(down, i);
       }
       if (kInteractions) {
         path[node.position] = {constants + side * n_points, met & (side == 0 ? left : ~left)};
@@ -177,43 +185,49 @@ struct Strip {
     if (kInteractions) path[node.position] = outer;
 
     const States<kRepeated> states(left, met);
-    Vec total[N]{};
-    const auto gather = [&](const auto& point) {
+    // Completes h from the node's first and last edge, and credits the gains on them.
+    const auto ascend = [&](const double* first_edge, const double* last_edge,
+                            const auto& point) __attribute__((always_inline)) {
+      Vec total[N]{};
       for (size_t q = 0; q < n_points; ++q) {
+        const Edge first(first_edge, n_points, q);
+        const Edge last(last_edge, n_points, q);
+#pragma GCC unroll 8
         for (size_t i = 0; i < N; ++i) {
           if (kInteractions) {
-            total[i] += terms[q * N + i] = point(q, i, Vec{});
+            total[i] += terms[q * N + i] = point(first, last, q * N + i, i, Vec{});
           } else {
-            total[i] = point(q, i, total[i]);
+            total[i] = point(first, last, q * N + i, i, total[i]);
           }
         }
       }
+      credit(node.effect, states, total);
     };
-    // Each form completes h at one point, and returns `sum` plus the gains there.
     if (n_splits == 0) {
-      gather([&](size_t q, size_t i, Vec sum) {
-        const Vec above = c[q * N + i];
-        h[q * N + i] = above * states.factor(edge + q, n_points, i);
-        return multiply_add(above, states.gain(edge + q, n_points, i), sum);
+      ascend(edge, edge, [&](const Edge&, const Edge& leaves, size_t at, size_t i, Vec sum) {
+        const Vec above = c[at];
+        h[at] = above * states.factor(leaves, i);
+        return multiply_add(above, states.gain(leaves, i), sum);
       });
     } else if (n_splits == 1) {
-      gather([&](size_t q, size_t i, Vec sum) {
-        const Vec above = c[q * N + i];
-        const Vec below = h[q * N + i];
-        h[q * N + i] = multiply_add(above, states.factor(edge + q, n_points, i), below);
-        sum = multiply_add(below, states.gain(edges[0] + q, n_points, i), sum);
-        return multiply_add(above, states.gain(edge + q, n_points, i), sum);
-      });
+      ascend(edges[0], edge,
+             [&](const Edge& split, const Edge& leaf, size_t at, size_t i, Vec sum) {
+               const Vec above = c[at];
+               const Vec below = h[at];
+               h[at] = multiply_add(above, states.factor(leaf, i), below);
+               return multiply_add(above, states.gain(leaf, i),
+                                   multiply_add(below, states.gain(split, i), sum));
+             });
     } else {
-      gather([&](size_t q, size_t i, Vec sum) {
-        const Vec first = h[q * N + i];
-        const Vec second = child_h[q * N + i];
-        h[q * N + i] = first + second;
-        sum = multiply_add(first, states.gain(edges[0] + q, n_points, i), sum);
-        return multiply_add(second, states.gain(edges[1] + q, n_points, i), sum);
-      });
+      ascend(edges[0], edges[1],
+             [&](const Edge& one, const Edge& other, size_t at, size_t i, Vec sum) {
+               const Vec first = h[at];
+               const Vec second = child_h[at];
+               h[at] = first + second;
+               return multiply_add(second, states.gain(other, i),
+                                   multiply_add(first, states.gain(one, i), sum));
+             });
     }
-    credit(node.effect, states, total);
     if (kInteractions) credit_pairs(node, states, terms);
     return next;
   }
@@ -223,6 +237,7 @@ struct Strip {
   [[gnu::always_inline]] void credit(size_t effect, const States<kRepeated>& states,
                                      const Vec (&total)[N]) const {
     double* line = sums + walk.effects[effect] * pitch + first_row;
+#pragma GCC unroll 8
     for (size_t i = 0; i < N; ++i) {
       const Vec sum = load(line + i * kLanes);
       store(line + i * kLanes,

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "kernels/tiles.hpp"
-#include "kernels/weights.hpp"
 
 namespace pyshap {
 
 constexpr size_t kMaxTableBits = 14;
-constexpr size_t kMaxPairedSlots = 11;  // their 55 pairs fit one word
+constexpr size_t kMaxTablePoints = kMaxTableBits / 2;
+constexpr size_t kLeastLeafBits = 3;  // shorter paths are padded, to fill a vector
 
 // Sets `bit` in the index of the rows that go the other way than `left`.
 struct Condition {
@@ -22,17 +22,30 @@ struct Table {
   uint32_t width;         // a multiple of the lanes
 };
 
-// The players of a table are its slots. A pattern has the bit of each slot on which a row fails
-// a leaf's conditions. An entry holds the slots' values and, from pairs_from, their pairs' in the
-// order (1, 0), (2, 0), (2, 1), (3, 0) and so on.
-struct LeafShares {
-  uint32_t slots;            // the bits of those on the leaf's path
-  const uint16_t* patterns;  // that absent players have
-  const double* shares;      // the leaf's value times each pattern's probability
-  size_t n_patterns;
-  size_t pairs_from;  // `width` without interactions
+// Powers at one point t, of weight w, of a Gauss-Legendre rule. Lane i of row k holds the power
+// for k + popcount(i), so that a vector of consecutive patterns finds its powers with one load.
+struct alignas(64) PointPowers {
+  double of_t[kMaxTableBits][8];
+  double weighted[3][2 + kMaxTableBits][8];  // [a][2 + b] is w (1 - t)^b / t^a
+};
+
+// What a table's column takes from a leaf: the value of the player with this bit in the leaf's
+// patterns, or its interaction with another. A column without a first bit takes nothing.
+struct ColumnBits {
+  uint16_t first;
+  uint16_t second;
+};
+
+// A pattern has a bit for each player on a leaf's path, set if the row fails its conditions.
+struct Leaf {
+  size_t bits;  // at least kLeastLeafBits
+  const double*
+      shares;  // by pattern: the leaf's value times the chance that absent players have it
+  const PointPowers* points;
+  size_t n_points;
+  const ColumnBits* columns;
+  size_t pairs_from;  // the first column of interactions, or `width`
   size_t width;
-  const uint64_t* pairs_within;  // for each pattern, the bits of the pairs among its slots
 };
 
 // A row's pattern is the low path_bits of its index, joined with failed[the high bits].
@@ -47,13 +60,17 @@ struct TableKernels {
   void (*index)(const Condition* conditions, size_t n_conditions, const uint64_t* left,
                 uint16_t* index);
 
-  // Adds one leaf to a table's entries, or starts them. Scratch has an entry for each pattern.
-  void (*add_leaf)(const LeafShares& leaf, const LeafIndex& index, ShapleyWeights weights,
-                   bool first, double* scratch, double* entries);
-
   // Adds each row's entry of each table to the sums; `effects` names the line of each column.
   void (*look_up)(const Table* tables, size_t n_tables, const Condition* conditions,
                   const uint32_t* effects, const uint64_t* left, const Tile& tile, double* sums);
+};
+
+struct LeafKernels {
+  size_t (*scratch_length)(const Leaf& leaf);
+
+  // Adds one leaf to a table's entries, or starts them.
+  void (*add_leaf)(const Leaf& leaf, const LeafIndex& index, bool first, double* scratch,
+                   double* entries);
 };
 
 }  // namespace pyshap

@@ -70,6 +70,8 @@ void route_rows(const Test* tests, size_t n_tests, const Routing& routing, const
     uint64_t bits = 0;
     if (test.set >= 0) {
       bits = rows_in_set(reinterpret_cast<const Code*>(values), tile.rows, routing, test.set);
+    } else if (kRows == 1) {
+      bits = *values <= test.threshold;
     } else {
 #pragma GCC unroll 32
       for (size_t row = 0; row < kRows; row += kLanes) {
@@ -82,7 +84,7 @@ void route_rows(const Test* tests, size_t n_tests, const Routing& routing, const
 
 void route(const Test* tests, size_t n_tests, const Routing& routing, const Tile& tile,
            uint64_t* left) {
-  if (tile.rows <= kLanes) return route_rows<kLanes>(tests, n_tests, routing, tile, left);
+  if (tile.rows == 1) return route_rows<1>(tests, n_tests, routing, tile, left);
   if (tile.rows <= kNarrowPitch)
     return route_rows<kNarrowPitch>(tests, n_tests, routing, tile, left);
   route_rows<kTileRows>(tests, n_tests, routing, tile, left);

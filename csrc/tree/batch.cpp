@@ -53,6 +53,29 @@ class Numbering {
   std::vector<Effect> keys_;
 };
 
+using Pieces = std::span<const std::unique_ptr<Piece>>;
+
+Pieces take_run(Pieces& pieces) {
+  size_t count = 0;
+  for (double bytes = 0; count < pieces.size(); ++count) {
+    bytes += pieces[count]->cost.bytes;
+    if (count > 0 && bytes > kPieceBytes) break;
+  }
+  return std::exchange(pieces, pieces.subspan(count)).first(count);
+}
+
+// Lookups come in no order that the processor could foresee, so tables are fetched ahead, in parts.
+void prefetch(Pieces pieces, size_t part, size_t n_parts) {
+  constexpr size_t kLine = 8;
+  for (const std::unique_ptr<Piece>& piece : pieces) {
+    if (piece->cost.bytes > kPieceBytes) continue;  // most of so large a table is never read
+    const size_t lines = piece->memory.size() / kLine;
+    for (size_t line = part * lines / n_parts; line < (part + 1) * lines / n_parts; ++line) {
+      __builtin_prefetch(&piece->memory[line * kLine], 0, 2);
+    }
+  }
+}
+
 }  // namespace
 
 // Consecutive tiles of rows with their sums: one thread's work at a time.
@@ -76,14 +99,21 @@ class Batch::Block {
     }
   }
 
-  void apply(std::span<const std::unique_ptr<Piece>> pieces, Run& run, size_t worker) {
+  // A tile stays in the first-level cache while it passes through a run of pieces, and that run
+  // stays in the second-level cache while the tiles pass.
+  void apply(Pieces pieces, Run& run, size_t worker) {
     double cycles = 0;
-    for (const std::unique_ptr<Piece>& piece : pieces) {
-      for (const Target& target : targets_) {
-        piece->apply(target, workspace_);
-        cycles += piece->cycles_per_row * static_cast<double>(target.tile.pitch);
-        if (cycles > kCyclesBetweenPolls) run.poll(worker), cycles = 0;
+    for (Pieces current = take_run(pieces); !current.empty();) {
+      const Pieces next = take_run(pieces);
+      for (size_t i = 0; i < targets_.size(); ++i) {
+        if (targets_.size() > 1) prefetch(next, i, targets_.size());
+        for (const std::unique_ptr<Piece>& piece : current) {
+          piece->apply(targets_[i], workspace_);
+          cycles += piece->cost.per_row * static_cast<double>(targets_[i].tile.pitch);
+          if (cycles > kCyclesBetweenPolls) run.poll(worker), cycles = 0;
+        }
       }
+      current = next;
     }
   }
 
@@ -122,7 +152,7 @@ Batch::Batch(const Game& game, Job job, std::span<std::unique_ptr<Piece>>& piece
     }
     for (const Test& test : piece.tests)
       n_sources += std::exchange(source_numbers[test.source], 1) == 0;
-    cycles_per_row_ += piece.cycles_per_row;
+    cycles_per_row_ += piece.cost.per_row;
   }
   for (size_t source = 0; source < source_numbers.size(); ++source) {
     if (source_numbers[source] == 0) continue;
@@ -139,7 +169,7 @@ Batch::Batch(const Game& game, Job job, std::span<std::unique_ptr<Piece>>& piece
 }
 
 void Batch::add_credits(Job job, Effect effect, uint32_t line) {
-  if (effect == kPadding) return;
+  if (effect.player == Effect::kPadding) return;
   const auto add = [&](size_t i, size_t j, double factor) {
     const size_t first = (job.interactions ? i * game_.n_players + j : i) * game_.forest.n_outputs;
     credits_.push_back({line, first + effect.output, factor});
@@ -214,7 +244,7 @@ std::vector<Batch> build_batches(const Game& game, Job job, std::span<const Plan
   run.for_each(pieces.size(), cycles * kSecondsPerCycle, [&](size_t i, size_t worker) {
     pieces[i] = planned[i].tables ? build_tables(game, job, planned[i], arena, workspaces[worker])
                                   : build_walk(game, job, planned[i], arena);
-    pieces[i]->cycles_per_row = planned[i].cost.per_row;
+    pieces[i]->cost = planned[i].cost;
   });
   std::vector<Batch> batches;
   std::span rest(pieces);

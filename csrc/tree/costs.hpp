@@ -9,21 +9,6 @@
 
 namespace pyshap {
 
-// Products over a path's players, where z is the chance that an absent one meets its conditions.
-struct PathOdds {
-  double live = 1;      // of z (2 - z): the chance that a pair of rows reaches the node
-  double matches = 1;   // of 1 + z: the patterns that reach it together with a background row's
-  double patterns = 1;  // of 1 / (z^2 + (1 - z)^2): roughly, how many patterns are common
-
-  void replace(double before, double after) {
-    const auto floored = [](double z) { return std::max(z, 1e-9); };
-    const auto collision = [](double z) { return z * z + (1 - z) * (1 - z); };
-    live *= floored(after) * (2 - after) / (floored(before) * (2 - before));
-    matches *= (1 + after) / (1 + before);
-    patterns *= collision(before) / collision(after);
-  }
-};
-
 class CostModel {
  public:
   CostModel(const Game& game, Job job)
@@ -45,23 +30,20 @@ class CostModel {
     return {150 + 10 * points, (0.4 + 0.3 * points + pairs) * narrowness_, 64 + 80 * points};
   }
 
-  Cost walked_leaf(size_t players, const PathOdds& odds) const {
+  Cost walked_leaf(size_t players, double live) const {
     const double lines = interactions_ ? 1 + 0.7 * static_cast<double>(players) : 1;
-    return {0, background_rows_ * odds.live * (4 + 2 * narrowness_) * lines, 0};
+    return {0, background_rows_ * live * (4 + 2 * narrowness_) * lines, 0};
   }
 
-  // The updates of a vector that finding one leaf's values for every pattern takes.
-  double leaf_updates(size_t players, const PathOdds& odds) const {
-    static constexpr double kPowersOfThree[kMaxTableBits + 1] = {
-        1, 3, 9, 27, 81, 243, 729, 2187, 6561, 19683, 59049, 177147, 531441, 1594323, 4782969};
-    const double all = kPowersOfThree[players];
-    const auto patterns = static_cast<double>(size_t{1} << players);
-    if (background_rows_ == 0) return all + 6 * patterns;
-    const double seen = std::min({background_rows_, 2 * odds.patterns, patterns});
-    return std::min(all, seen * odds.matches) + 5 * seen + patterns;
+  // Of finding one leaf's values for every pattern.
+  double leaf_build(size_t players) const {
+    const auto d = static_cast<double>(players);
+    const double columns = interactions_ ? d + d * d : d;
+    return 300 + static_cast<double>(size_t{1} << players) *
+                     (1 + (0.04 * d * d + 0.5 * columns) * narrowness_);
   }
 
-  Cost table(size_t bits, size_t slots, size_t conditions, size_t leaves, double updates) const {
+  Cost table(size_t bits, size_t slots, size_t conditions, size_t leaves, double building) const {
     const size_t pairs = interactions_ ? slots * (slots - 1) / 2 : 0;
     const auto vectors = static_cast<double>(divide_up(slots, lanes_) + divide_up(pairs, lanes_));
     const auto entries = static_cast<double>(size_t{1} << bits);
@@ -70,9 +52,9 @@ class CostModel {
     const double merging = entries * static_cast<double>(leaves);
     // A larger table misses the caches more often, up to a line for every row.
     const double fetching = std::min(bytes / 16384, 6 * vectors / narrowness_);
-    return {500 + 200 * static_cast<double>(leaves) + vectors * (2 * updates + 1.5 * merging) +
-                0.1 * bytes + background_rows_ * (1.5 + index),
-            index + vectors * (0.8 + 1.2 / narrowness_) + fetching, bytes + 256};
+    return {
+        500 + building + 1.5 * vectors * merging + 0.1 * bytes + background_rows_ * (1.5 + index),
+        index + vectors * (0.8 + 1.2 / narrowness_) + fetching, bytes + 256};
   }
 
  private:

@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "error.hpp"
-#include "kernels/tables.hpp"
 
 namespace pyshap {
 
@@ -45,10 +44,10 @@ Game::Game(std::shared_ptr<const Forest> model, const GameOptions& options, Run&
   find_derived_output();
   if (options.background) {
     load_background(*options.background, options.weights, run);
+    make_weights();
   } else {
     average_by_cover();
   }
-  make_weights();
 }
 
 void Game::copy_players(const GameOptions& options) {
@@ -107,8 +106,7 @@ void Game::find_derived_output() {
 }
 
 void Game::make_weights() {
-  const size_t most = is_marginal() ? forest.depth : std::min(forest.depth, kMaxTableBits);
-  const auto size = static_cast<ptrdiff_t>(std::min(most, n_players)) + 1;
+  const auto size = static_cast<ptrdiff_t>(std::min(forest.depth, n_players)) + 1;
   const ptrdiff_t pitch = size + 2;
   weight_table_.resize(pitch * pitch);
   double* table = &weight_table_[2 * pitch + 2];

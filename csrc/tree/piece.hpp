@@ -10,14 +10,14 @@ namespace pyshap {
 
 // What a line of the sums holds: a player's value, or the whole interaction of two, on an output.
 struct Effect {
-  int32_t player;  // -1: padding, which nobody reads
-  int32_t other;   // `player` again for a value
+  static constexpr int32_t kPadding = -1;  // as a player: a line that nobody reads
+
+  int32_t player;
+  int32_t other;  // `player` again for a value
   int32_t output;
 
   bool operator==(const Effect&) const = default;
 };
-
-constexpr Effect kPadding{-1, -1, -1};
 
 // A thread's working memory while it applies pieces.
 struct Workspace {
@@ -51,7 +51,8 @@ class Piece {
   std::vector<Test> tests;
   std::vector<Effect> effects;
   std::vector<uint32_t> lines;
-  double cycles_per_row = 0;
+  Cost cost;
+  std::span<const double> memory;  // worth fetching before a block of rows comes
 };
 
 std::unique_ptr<Piece> build_tables(const Game& game, Job job, const PlannedPiece& planned,

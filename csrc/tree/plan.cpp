@@ -9,16 +9,18 @@
 namespace pyshap {
 namespace {
 
-constexpr double kPieceBytes = 192 << 10;
 constexpr double kPlanningCyclesPerNode = 120;
 constexpr double kNever = 1e200;
+
+// The chance that at least one of two rows meets conditions that each meets with chance `reach`.
+double one_meets(double reach) { return std::max(reach * (2 - reach), 1e-9); }
 
 // What a table over a subtree would hold.
 struct Shape {
   size_t tests;       // distinct ones, as far as the planner sees
   size_t leaves;      // with a value other than 0
   uint64_t players;   // bits, of the subtree's splits; meaningless past 64 players
-  double updates;     // CostModel::leaf_updates, summed
+  double building;    // CostModel::leaf_build, summed
   bool is_oblivious;  // every path has the same splits
 };
 
@@ -44,7 +46,7 @@ class TreePlanner {
     if (nodes_.size() == 1) return;
     pieces_ = &pieces;
     choices_.resize(nodes_.size());
-    survey(nodes_.data(), {}, 0);
+    survey(nodes_.data(), 1, 0);
     choose(0, true);
     close(tables_);
     close(walk_);
@@ -53,19 +55,20 @@ class TreePlanner {
  private:
   Choice& choice_at(const Node* node) { return choices_[node - nodes_.data()]; }
 
-  Shape survey(const Node* node, const PathOdds& odds, uint64_t path_players) {
+  // `live` is the chance that a pair of rows reaches the node.
+  Shape survey(const Node* node, double live, uint64_t path_players) {
     Choice& choice = choice_at(node);
     const size_t players = path_.players.size();
     Shape shape{};
     if (node->is_leaf()) {
       const bool empty = game_.forest.leaf_values(*node)[root_.leaf_entry] == 0;
       const bool fits = !empty && players <= kMaxTableBits;
-      shape = {0, !empty, 0, fits ? costs_.leaf_updates(players, odds) : 0, true};
-      choice.walk = costs_.walked_leaf(players, odds);
+      shape = {0, !empty, 0, fits ? costs_.leaf_build(players) : 0, true};
+      choice.walk = costs_.walked_leaf(players, live);
       choice.only_tables = kNever;
       choice.with_walk = choice.walk.total(rows_);
     } else {
-      shape = survey_split(node, odds, path_players);
+      shape = survey_split(node, live, path_players);
     }
     choice.empty = shape.leaves == 0;
     choice.one_table = kNever;
@@ -75,29 +78,26 @@ class TreePlanner {
     } else if (bits <= kMaxTableBits && job_.engine != PYSHAP_ENGINE_WALK) {
       const size_t slots =
           game_.n_players <= 64 ? std::popcount(path_players | shape.players) : bits;
-      if (job_.interactions && slots > kMaxPairedSlots) return shape;
       choice.table =
-          costs_.table(bits, slots, path_.steps.size() + shape.tests, shape.leaves, shape.updates);
+          costs_.table(bits, slots, path_.steps.size() + shape.tests, shape.leaves, shape.building);
       choice.one_table = choice.table.total(rows_);
       choice.only_tables = std::min(choice.only_tables, choice.one_table);
     }
     return shape;
   }
 
-  Shape survey_split(const Node* node, const PathOdds& odds, uint64_t path_players) {
+  Shape survey_split(const Node* node, double live, uint64_t path_players) {
     Choice& choice = choice_at(node);
     const uint64_t player = uint64_t{1} << game_.player_of(node->split) % 64;
     choice.only_tables = choice.with_walk = 0;
     Shape sides[2];
     for (size_t side = 0; side < 2; ++side) {
       const Node* child = path_.push(node, side == 0);
-      PathOdds child_odds = odds;
-      if (game_.is_marginal()) {
-        child_odds.replace(path_.steps.back().reach_before,
-                           path_.reach[path_.steps.back().position]);
-      }
+      const Path::Step& step = path_.steps.back();
+      const double child_live =
+          live * one_meets(path_.reach[step.position]) / one_meets(step.reach_before);
       if (side == 0) choice.walk = costs_.walked_split(path_.players.size());
-      sides[side] = survey(child, child_odds, path_players | player);
+      sides[side] = survey(child, child_live, path_players | player);
       path_.pop();
       const Choice& below = choice_at(child);
       choice.only_tables += below.only_tables;
@@ -108,7 +108,7 @@ class TreePlanner {
     const bool oblivious = left.is_oblivious && right.is_oblivious && left.tests == right.tests &&
                            same_first_splits(node + 1, node + node->right, left.tests);
     return {1 + left.tests + (oblivious ? 0 : right.tests), left.leaves + right.leaves,
-            player | left.players | right.players, left.updates + right.updates, oblivious};
+            player | left.players | right.players, left.building + right.building, oblivious};
   }
 
   static bool same_first_splits(const Node* a, const Node* b, size_t count) {

@@ -29,7 +29,8 @@ struct Cost {
   }
 };
 
-constexpr double kSecondsPerCycle = 0.3e-9;
+constexpr double kSecondsPerCycle = 0.25e-9;
+constexpr double kPieceBytes = 192 << 10;
 
 // One entry of the leaf vectors in a subtree. Values are linear in the leaves, so any set of parts
 // can be explained apart from the rest.

@@ -3,29 +3,48 @@
 // split of the subtree, set if the row goes right.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "kernels/tables.hpp"
+#include "tree/gauss_legendre.hpp"
 #include "tree/path.hpp"
 #include "tree/piece.hpp"
 
 namespace pyshap {
 
 PYSHAP_DISPATCH(TableKernels, table_kernels)
+PYSHAP_DISPATCH(LeafKernels, leaf_kernels)
 
 namespace {
 
-const uint64_t* pairs_within() {
-  static const auto table = [] {
-    std::array<uint64_t, 1 << kMaxPairedSlots> pairs{};
-    for (size_t slot = 1; slot < kMaxPairedSlots; ++slot) {
-      for (size_t lower = 0; lower < size_t{1} << slot; ++lower) {
-        pairs[lower | size_t{1} << slot] = pairs[lower] | lower << slot * (slot - 1) / 2;
+std::vector<PointPowers> make_powers(size_t n_points) {
+  const GaussLegendre legendre(n_points);
+  std::vector<PointPowers> points(n_points);
+  for (size_t q = 0; q < n_points; ++q) {
+    const double t = legendre.rule().points[q];
+    const double w = legendre.rule().weights[q];
+    for (int k = 0; k < static_cast<int>(kMaxTableBits) + 2; ++k) {
+      for (unsigned lane = 0; lane < 8; ++lane) {
+        const int power = k + std::popcount(lane);
+        if (k < static_cast<int>(kMaxTableBits)) points[q].of_t[k][lane] = std::pow(t, power);
+        const double weighted = w * std::pow(1 - t, power - 2);
+        points[q].weighted[0][k][lane] = weighted;
+        points[q].weighted[1][k][lane] = weighted / t;
+        points[q].weighted[2][k][lane] = weighted / t / t;
       }
     }
-    return pairs;
+  }
+  return points;
+}
+
+const PointPowers* powers_of_rule(size_t n_points) {
+  static const auto rules = [] {
+    std::array<std::vector<PointPowers>, kMaxTablePoints + 1> all;
+    for (size_t size = 1; size < all.size(); ++size) all[size] = make_powers(size);
+    return all;
   }();
-  return table.data();
+  return rules[n_points].data();
 }
 
 struct TablePiece final : Piece {
@@ -90,6 +109,7 @@ class TableBuilder {
     }
     if (game_.is_marginal()) count_background(n_entries);
     double* entries = arena.take(length);
+    piece_.memory = {entries, length};
     for (size_t i = 0; i < parts.size(); ++i) {
       piece_.tables[i].entries = entries;
       fill(parts[i], layouts_[i], entries);
@@ -146,7 +166,10 @@ class TableBuilder {
     std::vector<Effect>& effects = piece_.effects;
     const size_t first = effects.size();
     const auto pad = [&] {
-      effects.resize(round_up(effects.size(), game_.tile_kernels.lanes), kPadding);
+      // Each padding column has a line of its own, or additions to it would wait for each other.
+      while (const size_t lane = effects.size() % game_.tile_kernels.lanes) {
+        effects.push_back({Effect::kPadding, Effect::kPadding, static_cast<int32_t>(lane)});
+      }
       return effects.size() - first;
     };
     const auto& slots = layout.slots;
@@ -177,29 +200,36 @@ class TableBuilder {
   }
 
   void fill(const Part& part, const Layout& layout, double* entries) {
-    seen_.clear();
-    if (game_.is_marginal()) {
-      for (size_t index = 0; index < layout.n_entries(); ++index) {
-        if (counts_[layout.first_count + index] != 0) seen_.push_back(static_cast<uint16_t>(index));
-      }
+    seen_.resize(game_.is_marginal() ? layout.n_entries() : 0);
+    size_t n_seen = 0;
+    for (size_t index = 0; index < seen_.size(); ++index) {
+      seen_[n_seen] = static_cast<uint16_t>(index);
+      n_seen += counts_[layout.first_count + index] != 0;
     }
+    seen_.resize(n_seen);
     const Node* root = go_to(part);
     const size_t first_step = path_.steps.size();
-    double* scratch = workspace_.scratch.at_least(layout.width << layout.n_slots);
+    const LeafKernels& kernels = leaf_kernels_for(game_.instruction_set);
     bool first = true;
-    for_leaves(root, [&](const Node& leaf) {
-      const double value = game_.forest.leaf_values(leaf)[part.leaf_entry];
+    for_leaves(root, [&](const Node& node) {
+      const double value = game_.forest.leaf_values(node)[part.leaf_entry];
       if (value == 0) return;
-      const uint32_t slots = find_failures(layout, first_step);
+      const size_t bits = std::max(path_.players.size(), kLeastLeafBits);
+      const size_t n_points = divide_up(path_.players.size(), 2);
+      find_failures(layout, first_step);
+      find_columns(layout);
+      shares_.assign(size_t{1} << bits, 0);
       if (game_.is_marginal()) {
         share_by_background(layout, value);
       } else {
-        share_by_cover(layout, value);
+        share_by_cover(value);
       }
-      piece_.kernels.add_leaf({slots, patterns_.data(), shares_.data(), patterns_.size(),
-                               layout.pairs_from, layout.width, pairs_within()},
-                              {layout.path_bits, failed_.data(), failed_.size()}, game_.weights,
-                              std::exchange(first, false), scratch, entries);
+      const Leaf leaf{bits,        shares_.data(),  powers_of_rule(n_points),
+                      n_points,    columns_.data(), layout.pairs_from,
+                      layout.width};
+      kernels.add_leaf(leaf, {layout.path_bits, failed_.data(), failed_.size()},
+                       std::exchange(first, false),
+                       workspace_.scratch.at_least(kernels.scratch_length(leaf)), entries);
     });
   }
 
@@ -212,33 +242,40 @@ class TableBuilder {
     }
   }
 
-  // For each setting of the subtree's bits, finds the slots that fail on the way to the current
-  // leaf. Returns all the slots on that way.
-  uint32_t find_failures(const Layout& layout, size_t first_step) {
-    uint32_t slots = (1U << layout.path_bits) - 1;
+  // For each setting of the subtree's bits, finds the players that fail on the way to the leaf.
+  void find_failures(const Layout& layout, size_t first_step) {
     failed_.assign(size_t{1} << layout.n_splits, 0);
     for (const Path::Step& step : std::span(path_.steps).subspan(first_step)) {
-      const auto slot = static_cast<uint16_t>(1 << layout.slot_of(path_.players[step.position]));
+      const auto player = static_cast<uint16_t>(1 << step.position);
       const size_t bit = layout.bit_of(step.node->split);
-      slots |= slot;
       for (size_t high = 0; high < failed_.size(); ++high) {
-        failed_[high] |= (high >> bit & 1) == step.left ? slot : uint16_t{0};
+        failed_[high] |= (high >> bit & 1) == step.left ? player : uint16_t{0};
       }
     }
-    return slots;
   }
 
-  void share_by_cover(const Layout& layout, double value) {
-    patterns_.resize(size_t{1} << path_.players.size());
-    shares_.resize(patterns_.size());
-    patterns_[0] = 0;
+  // In the order of add_effects.
+  void find_columns(const Layout& layout) {
+    columns_.assign(layout.width, {});
+    for (size_t position = 0; position < path_.players.size(); ++position) {
+      const size_t slot =
+          position < layout.path_bits ? position : layout.slot_of(path_.players[position]);
+      columns_[slot].first = static_cast<uint16_t>(1 << position);
+    }
+    size_t column = layout.pairs_from;
+    for (size_t i = 0; job_.interactions && i < layout.n_slots; ++i) {
+      for (size_t j = 0; j < i; ++j, ++column) {
+        if (columns_[j].first != 0) columns_[column] = {columns_[i].first, columns_[j].first};
+      }
+    }
+  }
+
+  void share_by_cover(double value) {
     shares_[0] = value;
     for (size_t position = 0; position < path_.players.size(); ++position) {
-      const auto slot = static_cast<uint16_t>(1 << layout.slot_of(path_.players[position]));
       const double reach = path_.reach[position];
       const size_t half = size_t{1} << position;
       for (size_t i = 0; i < half; ++i) {
-        patterns_[half + i] = patterns_[i] | slot;
         shares_[half + i] = shares_[i] * (1 - reach);
         shares_[i] *= reach;
       }
@@ -246,20 +283,11 @@ class TableBuilder {
   }
 
   void share_by_background(const Layout& layout, double value) {
-    by_pattern_.resize(std::max(by_pattern_.size(), size_t{1} << layout.n_slots));
-    patterns_.resize(seen_.size());
-    size_t count = 0;
     for (const size_t index : seen_) {
       const size_t path = index & ((size_t{1} << layout.path_bits) - 1);
-      const auto pattern = static_cast<uint16_t>(path | failed_[index >> layout.path_bits]);
-      patterns_[count] = pattern;
-      count += by_pattern_[pattern] == 0;
-      by_pattern_[pattern] += counts_[layout.first_count + index];
+      shares_[path | failed_[index >> layout.path_bits]] +=
+          value * counts_[layout.first_count + index];
     }
-    patterns_.resize(count);
-    shares_.resize(count);
-    for (size_t i = 0; i < count; ++i)
-      shares_[i] = value * std::exchange(by_pattern_[patterns_[i]], 0);
   }
 
   TablePiece& piece_;
@@ -272,9 +300,8 @@ class TableBuilder {
   std::vector<double> counts_;
   std::vector<uint16_t> seen_;  // the indices of the current table that the background has
   std::vector<uint16_t> failed_;
-  std::vector<uint16_t> patterns_;
+  std::vector<ColumnBits> columns_;
   std::vector<double> shares_;
-  std::vector<double> by_pattern_;  // zero between leaves
 };
 
 }  // namespace
