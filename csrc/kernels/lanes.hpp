@@ -217,6 +217,25 @@ template <typename Lanes>
 
 #endif
 
+// One bit for each of kCount values: is it at most `limit`?
+template <size_t kCount>
+[[gnu::always_inline]] inline uint64_t bits_at_most(const double* values, Vec limit) {
+  if constexpr (kCount <= kLanes) {
+    return bits_at_most(load(values), limit);
+  } else {
+    const uint64_t low = bits_at_most<kCount / 2>(values, limit);
+    const uint64_t high = bits_at_most<kCount / 2>(values + kCount / 2, limit);
+#if defined(__AVX512F__)
+    // Joined in mask registers, or each part would take three more instructions.
+    if constexpr (kCount == 16) return _mm512_kunpackb(__mmask16(high), __mmask16(low));
+    if constexpr (kCount == 32) return _mm512_kunpackw(__mmask32(high), __mmask32(low));
+    return _mm512_kunpackd(high, low);
+#else
+    return low | high << kCount / 2;
+#endif
+  }
+}
+
 [[gnu::always_inline]] inline size_t count_bits(uint64_t bits) {
   return __builtin_popcountll(bits);
 }

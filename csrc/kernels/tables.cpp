@@ -51,6 +51,26 @@ void look_up_row(const Table* tables, size_t n_tables, const Condition* conditio
   }
 }
 
+// kWidth is the table's width if that is known here, and else 0.
+template <size_t kWidth>
+[[gnu::always_inline]] inline void add_entries(const Table table, const uint16_t* index,
+                                               const uint32_t* effects, size_t rows, size_t pitch,
+                                               double* sums) {
+  const size_t width = kWidth > 0 ? kWidth : table.width;
+  for (size_t column = 0; column < width; column += kLanes) {
+    const double* entries = table.entries + column;
+    double* lines[kLanes];
+    for (size_t i = 0; i < kLanes; ++i) lines[i] = sums + effects[column + i] * pitch;
+#pragma GCC unroll 8
+    for (size_t row = 0; row < rows; row += kLanes) {
+      Vec block[kLanes];
+      for (size_t i = 0; i < kLanes; ++i) block[i] = load(entries + index[row + i] * width);
+      transpose(block);
+      for (size_t i = 0; i < kLanes; ++i) store(lines[i] + row, load(lines[i] + row) + block[i]);
+    }
+  }
+}
+
 void look_up(const Table* tables, size_t n_tables, const Condition* conditions,
              const uint32_t* effects, const uint64_t* left, const Tile& tile, double* sums) {
   const size_t rows = tile.rows;
@@ -61,20 +81,19 @@ void look_up(const Table* tables, size_t n_tables, const Condition* conditions,
     }
     return;
   }
-  for (const Table* table = tables; table != tables + n_tables; ++table) {
-    alignas(64) uint16_t index[kTileRows];
-    index_rows(conditions, table->n_conditions, left, index);
-    conditions += table->n_conditions;
-    const size_t width = table->width;
-    for (size_t column = 0; column < width; column += kLanes, effects += kLanes) {
-      const double* entries = table->entries + column;
-      double* lines[kLanes];
-      for (size_t i = 0; i < kLanes; ++i) lines[i] = sums + effects[i] * pitch;
-      for (size_t row = 0; row < rows; row += kLanes) {
-        Vec block[kLanes];
-        for (size_t i = 0; i < kLanes; ++i) block[i] = load(entries + index[row + i] * width);
-        transpose(block);
-        for (size_t i = 0; i < kLanes; ++i) store(lines[i] + row, load(lines[i] + row) + block[i]);
+  // Indices are found ahead of their use, so that the lookups never wait for them.
+  constexpr size_t kTablesAtOnce = 16;
+  for (size_t first = 0; first < n_tables; first += kTablesAtOnce) {
+    const size_t count = n_tables - first < kTablesAtOnce ? n_tables - first : kTablesAtOnce;
+    alignas(64) uint16_t index[kTablesAtOnce][kTileRows];
+    for (size_t t = 0; t < count; conditions += tables[first + t++].n_conditions) {
+      index_rows(conditions, tables[first + t].n_conditions, left, index[t]);
+    }
+    for (size_t t = 0; t < count; effects += tables[first + t++].width) {
+      if (tables[first + t].width == 8 && rows == kTileRows) {
+        add_entries<8>(tables[first + t], index[t], effects, kTileRows, kTileRows, sums);
+      } else {
+        add_entries<0>(tables[first + t], index[t], effects, rows, pitch, sums);
       }
     }
   }

@@ -73,10 +73,7 @@ void route_rows(const Test* tests, size_t n_tests, const Routing& routing, const
     } else if (kRows == 1) {
       bits = *values <= test.threshold;
     } else {
-#pragma GCC unroll 32
-      for (size_t row = 0; row < kRows; row += kLanes) {
-        bits |= bits_at_most(load(values + row), splat(test.threshold)) << row;
-      }
+      bits = bits_at_most<kRows>(values, splat(test.threshold));
     }
     left[i] = bits | (tile.missing[test.source] & -uint64_t{test.missing_left});
   }

@@ -302,7 +302,7 @@ void rescale_margins(const Game& game, Program& weighted_pairs, const ResponseJo
           "The rescale method is defined for models with one margin. Use the default method.");
   if (x.rows == 0) return;
   const Stretch stretch(game, job, x, run);
-  weighted_pairs.run(x, {values, game.n_players}, &stretch, run);
+  weighted_pairs.run({x, values, game.n_players, &stretch}, run);
 }
 
 }  // namespace pyshap

@@ -46,13 +46,14 @@ void TreeExplainer::explain(const Matrix& x, pyshap_quantity quantity, bool chec
                             Run& run) {
   if (x.rows == 0) return;
   const bool pairs = quantity == PYSHAP_INTERACTIONS;
-  const Output output{out, game.n_players * (pairs ? game.n_players : 1) * game.forest.n_outputs};
+  const Rows rows{x, out, game.n_players * (pairs ? game.n_players : 1) * game.forest.n_outputs,
+                  nullptr};
   if (quantity == PYSHAP_SAABAS) {
     saabas(run).explain(x, out, run);
   } else {
-    (pairs ? interactions : values).run(x, output, nullptr, run);
+    (pairs ? interactions : values).run(rows, run);
   }
-  if (check) check_sums(x, output);
+  if (check) check_sums(rows);
 }
 
 double TreeExplainer::pairs_share(Run& run) {
@@ -67,7 +68,8 @@ const Saabas& TreeExplainer::saabas(Run& run) {
   return *saabas_;
 }
 
-void TreeExplainer::check_sums(const Matrix& x, Output out) const {
+void TreeExplainer::check_sums(const Rows& rows) const {
+  const Matrix& x = rows.x;
   const size_t n_outputs = game.forest.n_outputs;
   const size_t count = std::clamp<size_t>(x.rows / kRowsPerChecked, 1, kMaxChecked);
   std::vector<double> margins(n_outputs);
@@ -75,10 +77,10 @@ void TreeExplainer::check_sums(const Matrix& x, Output out) const {
     // Less i, so that the sample does not keep to one lane of the tiles.
     const size_t row = i * x.rows / count - i;
     predict_row(game.forest, x, row, margins.data());
-    const double* cells = out.data + row * out.row_length;
+    const double* cells = rows.out + row * rows.row_length;
     for (size_t k = 0; k < n_outputs; ++k) {
       double sum = game.expected[k];
-      for (size_t cell = k; cell < out.row_length; cell += n_outputs) sum += cells[cell];
+      for (size_t cell = k; cell < rows.row_length; cell += n_outputs) sum += cells[cell];
       if (std::abs(sum - margins[k]) <= tolerance_[k]) continue;
       fail(PYSHAP_CHECK_FAILED, "The values of row ", row, " add up to ", sum,
            ", but the model predicts ", margins[k],

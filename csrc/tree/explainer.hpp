@@ -23,7 +23,7 @@ class TreeExplainer {
 
  private:
   const Saabas& saabas(Run& run);
-  void check_sums(const Matrix& x, Output out) const;
+  void check_sums(const Rows& rows) const;
 
   std::vector<double> tolerance_;  // per output
   std::mutex mutex_;

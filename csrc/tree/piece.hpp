@@ -46,8 +46,8 @@ class Piece {
   virtual ~Piece() = default;
   virtual void apply(const Target& target, Workspace& workspace) const = 0;
 
-  // A piece is built on the game's sources, with a list of effects. Its batch then renumbers the
-  // tests' sources, and replaces the effects by lines of its sums.
+  // A piece is built on the game's sources, with a list of effects. Its ledger then renumbers the
+  // tests' sources, and replaces the effects by lines of the sums.
   std::vector<Test> tests;
   std::vector<Effect> effects;
   std::vector<uint32_t> lines;

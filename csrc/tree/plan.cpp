@@ -17,11 +17,12 @@ double one_meets(double reach) { return std::max(reach * (2 - reach), 1e-9); }
 
 // What a table over a subtree would hold.
 struct Shape {
-  size_t tests;       // distinct ones, as far as the planner sees
-  size_t leaves;      // with a value other than 0
-  uint64_t players;   // bits, of the subtree's splits; meaningless past 64 players
-  double building;    // CostModel::leaf_build, summed
-  bool is_oblivious;  // every path has the same splits
+  size_t tests;         // distinct ones, as far as the planner sees
+  size_t leaves;        // with a value other than 0
+  uint64_t players;     // bits, of the subtree's splits; meaningless past 64 players
+  double building;      // CostModel::leaf_build, summed
+  size_t most_players;  // on a path from the tree's root
+  bool is_oblivious;    // every path has the same splits
 };
 
 // The cheapest ways to explain a subtree. Walking is worth it only if it also pays for the splits
@@ -37,8 +38,8 @@ struct Choice {
 
 class TreePlanner {
  public:
-  TreePlanner(const Game& game, Job job, double rows)
-      : game_(game), job_(job), rows_(rows), costs_(game, job), path_(game) {}
+  TreePlanner(const Game& game, Job job, Usage usage)
+      : game_(game), job_(job), rows_(usage.rows), costs_(game, job, usage), path_(game) {}
 
   void plan(Part root, std::vector<PlannedPiece>& pieces) {
     root_ = root;
@@ -63,7 +64,7 @@ class TreePlanner {
     if (node->is_leaf()) {
       const bool empty = game_.forest.leaf_values(*node)[root_.leaf_entry] == 0;
       const bool fits = !empty && players <= kMaxTableBits;
-      shape = {0, !empty, 0, fits ? costs_.leaf_build(players) : 0, true};
+      shape = {0, !empty, 0, fits ? costs_.leaf_build(players) : 0, players, true};
       choice.walk = costs_.walked_leaf(players, live);
       choice.only_tables = kNever;
       choice.with_walk = choice.walk.total(rows_);
@@ -91,24 +92,31 @@ class TreePlanner {
     const uint64_t player = uint64_t{1} << game_.player_of(node->split) % 64;
     choice.only_tables = choice.with_walk = 0;
     Shape sides[2];
+    size_t players = 0;
     for (size_t side = 0; side < 2; ++side) {
       const Node* child = path_.push(node, side == 0);
       const Path::Step& step = path_.steps.back();
       const double child_live =
           live * one_meets(path_.reach[step.position]) / one_meets(step.reach_before);
-      if (side == 0) choice.walk = costs_.walked_split(path_.players.size());
+      players = path_.players.size();
       sides[side] = survey(child, child_live, path_players | player);
       path_.pop();
       const Choice& below = choice_at(child);
       choice.only_tables += below.only_tables;
       choice.with_walk += std::min(below.only_tables, below.with_walk);
     }
-    choice.with_walk += choice.walk.total(rows_);
     const auto& [left, right] = sides;
+    const size_t most_players = std::max(left.most_players, right.most_players);
+    choice.walk = costs_.walked_split(players, most_players);
+    choice.with_walk += choice.walk.total(rows_);
     const bool oblivious = left.is_oblivious && right.is_oblivious && left.tests == right.tests &&
                            same_first_splits(node + 1, node + node->right, left.tests);
-    return {1 + left.tests + (oblivious ? 0 : right.tests), left.leaves + right.leaves,
-            player | left.players | right.players, left.building + right.building, oblivious};
+    return {1 + left.tests + (oblivious ? 0 : right.tests),
+            left.leaves + right.leaves,
+            player | left.players | right.players,
+            left.building + right.building,
+            most_players,
+            oblivious};
   }
 
   static bool same_first_splits(const Node* a, const Node* b, size_t count) {
@@ -182,7 +190,7 @@ void append(Plan& plan, PlannedPiece&& piece) {
 
 }  // namespace
 
-Plan make_plan(const Game& game, Job job, double rows, Run& run) {
+Plan make_plan(const Game& game, Job job, Usage usage, Run& run) {
   const Forest& forest = game.forest;
   Plan plan{};
   for (const Tree& tree : forest.trees) {
@@ -191,7 +199,7 @@ Plan make_plan(const Game& game, Job job, double rows, Run& run) {
   }
   std::vector<std::vector<PlannedPiece>> by_tree(forest.trees.size());
   run.for_each(by_tree.size(), plan.own_cycles * kSecondsPerCycle, [&](size_t tree, size_t worker) {
-    TreePlanner planner(game, job, rows);
+    TreePlanner planner(game, job, usage);
     for (uint32_t entry = 0; entry < forest.leaf_width; ++entry) {
       if (entry > 0) run.poll(worker);
       if (entry != game.derived_output)

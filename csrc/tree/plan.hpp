@@ -54,6 +54,12 @@ struct Plan {
   double own_cycles;  // that planning took
 };
 
-Plan make_plan(const Game& game, Job job, double rows, Run& run);
+// How a plan will be used.
+struct Usage {
+  double rows;
+  bool kept;  // in memory of its own, which costs more to fill than memory that is reused
+};
+
+Plan make_plan(const Game& game, Job job, Usage usage, Run& run);
 
 }  // namespace pyshap

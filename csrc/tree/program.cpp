@@ -1,6 +1,7 @@
 #include "tree/program.hpp"
 
 #include <algorithm>
+#include <optional>
 
 namespace pyshap {
 namespace {
@@ -9,38 +10,63 @@ namespace {
 // memory. Tables are built once, so even a server of single rows is better off with them.
 constexpr double kStandingRows[] = {8192, 256, 8};
 
-// Each wave of pieces reads the input and adds to the output once, so many rows want large waves.
-// Few rows want a wave that is still in the cache when they come.
+// From here on, it may cost less to build tables into the cache than to fetch kept ones.
+constexpr size_t kManyRows = 4096;
+constexpr double kCachedWaveBytes = 2 << 20;  // for each thread
+
+// Unless the rows are resident, each wave reads the input and adds to the output once. Many rows
+// then want large waves.
 constexpr double kWaveBytesPerRow = 2048;
-constexpr double kLeastWaveBytes = 8 << 20;
+constexpr double kLeastWaveBytes = 4 << 20;
 
 size_t arena_length(double bytes) { return static_cast<size_t>(bytes * 1.1) / sizeof(double); }
 
-void apply_all(const std::vector<Batch>& batches, const Matrix& x, Output out, bool clear,
-               const PairWeights* pair_weights, Run& run, double from, double to) {
+void apply_all(const std::vector<Batch>& batches, const Rows& rows, bool first, Run& run,
+               double from, double to) {
   const double step = (to - from) / static_cast<double>(batches.size());
   for (const Batch& batch : batches) {
     run.set_stage(from, from + step);
-    batch.apply(x, out, clear && &batch == batches.data(), pair_weights, run);
+    batch.apply(rows, first && &batch == batches.data(), run);
     from += step;
+  }
+}
+
+// Builds a few pieces at a time into the same memory, and calls use(pieces, cost, from, to) with
+// the shares of the work that are done before and after them.
+template <typename Use>
+void for_waves(const Game& game, Job job, const Plan& plan, double rows, double wave_bytes,
+               std::span<Workspace> workspaces, Run& run, const Use& use) {
+  Arena arena(arena_length(std::min(wave_bytes, plan.cost.bytes)));
+  double done = 0;
+  for (auto first = plan.pieces.begin(); first != plan.pieces.end();) {
+    Cost wave = first->cost;
+    auto end = first + 1;
+    while (end != plan.pieces.end() && wave.bytes + end->cost.bytes <= wave_bytes)
+      wave += end++->cost;
+    const double after = std::min(1.0, done + wave.total(rows) / plan.cost.total(rows));
+    arena.reset();
+    run.set_stage(done, done);
+    use(build_pieces(game, job, {first, end}, arena, workspaces, run), wave, done, after);
+    done = after;
+    first = end;
   }
 }
 
 }  // namespace
 
-// An explainer may keep values and interactions, stream a third job, and needs room for its rows.
+// An explainer may keep both values and interactions, while a call streams a third plan.
 Program::Program(const Game& game, Job job, size_t memory_budget)
     : game_(game),
       job_(job),
-      keep_bytes_(0.3 * static_cast<double>(memory_budget)),
-      wave_bytes_(0.15 * static_cast<double>(memory_budget)) {}
+      keep_bytes_(0.25 * static_cast<double>(memory_budget)),
+      stream_bytes_(0.2 * static_cast<double>(memory_budget)) {}
 
 const Plan& Program::standing_plan(Run& run) {
   const std::lock_guard lock(mutex_);
   if (standing_) return *standing_;
   Plan plan;
   for (const double rows : kStandingRows) {
-    plan = make_plan(game_, job_, rows, run);
+    plan = make_plan(game_, job_, {rows, true}, run);
     if (plan.cost.bytes <= keep_bytes_ || plan.cost.bytes == plan.walk_cost.bytes) break;
   }
   standing_ = std::make_unique<const Plan>(std::move(plan));
@@ -51,45 +77,85 @@ const std::vector<Batch>& Program::kept_batches(Run& run) {
   const std::lock_guard lock(mutex_);
   if (batches_.empty()) {
     auto arena = std::make_unique<Arena>(arena_length(standing_->cost.bytes));
-    batches_ = build_batches(game_, job_, standing_->pieces, *arena, run);
+    std::vector<Workspace> workspaces(run.threads());
+    batches_ = make_batches(game_, job_,
+                            build_pieces(game_, job_, standing_->pieces, *arena, workspaces, run));
     arena_ = std::move(arena);
   }
   return batches_;
 }
 
-void Program::run(const Matrix& x, Output out, const PairWeights* pair_weights, Run& run) {
+void Program::run(const Rows& rows, Run& run) {
   run.set_stage(0, 0);
+  const auto count = static_cast<double>(rows.x.rows);
+  std::optional<Plan> tailored;
+  if (rows.x.rows >= kManyRows && fits_resident(rows)) {
+    tailored = make_plan(game_, job_, {count, false}, run);
+    if (4 * tailored->cost.build <= count * tailored->cost.per_row)
+      return stream(*tailored, rows, run);
+  }
   const Plan& standing = standing_plan(run);
   const bool kept = standing.cost.bytes <= keep_bytes_;
-  const auto rows = static_cast<double>(x.rows);
-  const double cycles = kept ? rows * standing.cost.per_row : standing.cost.total(rows);
-  if (cycles > 30 * standing.own_cycles) {
-    const Plan tailored = make_plan(game_, job_, rows, run);
-    if (tailored.cost.total(rows) < 0.9 * cycles)
-      return stream(tailored, x, out, pair_weights, run);
-  }
-  if (!kept) return stream(standing, x, out, pair_weights, run);
-  apply_all(kept_batches(run), x, out, true, pair_weights, run, 0, 1);
+  const double cycles = kept ? count * standing.cost.per_row : standing.cost.total(count);
+  if (!tailored && cycles > 30 * standing.own_cycles)
+    tailored = make_plan(game_, job_, {count, false}, run);
+  if (tailored && tailored->cost.total(count) < 0.9 * cycles) return stream(*tailored, rows, run);
+  if (!kept) return stream(standing, rows, run);
+  apply_all(kept_batches(run), rows, true, run, 0, 1);
 }
 
-void Program::stream(const Plan& plan, const Matrix& x, Output out, const PairWeights* pair_weights,
-                     Run& run) const {
-  const auto rows = static_cast<double>(x.rows);
-  const double most = std::min(wave_bytes_, std::max(kLeastWaveBytes, rows * kWaveBytesPerRow));
-  Arena arena(arena_length(std::min(most, plan.cost.bytes)));
-  double done = 0;
-  for (auto first = plan.pieces.begin(); first != plan.pieces.end();) {
-    Cost wave = first->cost;
-    auto end = first + 1;
-    while (end != plan.pieces.end() && wave.bytes + end->cost.bytes <= most) wave += end++->cost;
-    const double after = std::min(1.0, done + wave.total(rows) / plan.cost.total(rows));
-    arena.reset();
-    run.set_stage(done, done);
-    apply_all(build_batches(game_, job_, {first, end}, arena, run), x, out,
-              first == plan.pieces.begin(), pair_weights, run, done, after);
-    done = after;
-    first = end;
-  }
+bool Program::fits_resident(const Rows& rows) const {
+  const auto line_bytes = static_cast<double>(rows.n_tiles() * kTileRows * sizeof(double));
+  return rows.n_tiles() > kFewTiles &&
+         Ledger::complete_size(game_, job_) * line_bytes <= stream_bytes_;
+}
+
+void Program::stream(const Plan& plan, const Rows& rows, Run& run) const {
+  if (fits_resident(rows)) return stream_past_resident_rows(plan, rows, run);
+  if (plan.pieces.empty()) std::fill_n(rows.out, rows.x.rows * rows.row_length, 0);
+  const auto count = static_cast<double>(rows.x.rows);
+  const double bytes = std::min(stream_bytes_, std::max(kLeastWaveBytes, count * kWaveBytesPerRow));
+  std::vector<Workspace> workspaces(run.threads());
+  bool first = true;
+  for_waves(game_, job_, plan, count, bytes, workspaces, run,
+            [&](auto pieces, Cost, double from, double to) {
+              apply_all(make_batches(game_, job_, std::move(pieces)), rows, first, run, from, to);
+              first = false;
+            });
+}
+
+// Every row keeps its tile and its sums through all the waves. The waves then have no bearing on
+// the order of summation, so they can follow the number of threads.
+void Program::stream_past_resident_rows(const Plan& plan, const Rows& rows, Run& run) const {
+  Ledger ledger(game_, job_);
+  ledger.enter_everything();
+  ledger.close();
+  const auto count = static_cast<double>(rows.x.rows);
+  const size_t tile_length = ledger.size() * kTileRows;
+  const Buffer memory(rows.n_tiles() * tile_length);
+  std::vector<Block> blocks(count_blocks(rows.n_tiles(), run.threads()));
+  const double copying = 2 * count * static_cast<double>(ledger.size()) * kSecondsPerCycle;
+  run.for_each(blocks.size(), copying, [&](size_t i, size_t) {
+    const size_t first_tile = i * rows.n_tiles() / blocks.size();
+    blocks[i].load(ledger, rows, i, blocks.size(), memory.data() + first_tile * tile_length);
+  });
+
+  // The rows pass through the cache once for each wave, so a wave is not far smaller than they are.
+  const double cached = std::max(kCachedWaveBytes * static_cast<double>(run.threads()),
+                                 static_cast<double>(memory.length() * sizeof(double)) / 4);
+  std::vector<Workspace> workspaces(run.threads());
+  for_waves(game_, job_, plan, count, std::min(cached, stream_bytes_), workspaces, run,
+            [&](auto pieces, Cost wave, double from, double to) {
+              for (const std::unique_ptr<Piece>& piece : pieces) ledger.enter(*piece);
+              run.set_stage(from, to);
+              run.for_each(blocks.size(), count * wave.per_row * kSecondsPerCycle,
+                           [&](size_t i, size_t worker) {
+                             blocks[i].apply(pieces, workspaces[worker], run, worker);
+                           });
+            });
+  run.set_stage(1, 1);
+  run.for_each(blocks.size(), copying,
+               [&](size_t i, size_t) { blocks[i].credit(ledger, rows, true); });
 }
 
 }  // namespace pyshap

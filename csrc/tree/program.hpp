@@ -11,20 +11,21 @@ class Program {
  public:
   Program(const Game& game, Job job, size_t memory_budget);
 
-  void run(const Matrix& x, Output out, const PairWeights* pair_weights, Run& run);
+  void run(const Rows& rows, Run& run);
 
   // The plan that serves calls of every size, unless a large one finds a better.
   const Plan& standing_plan(Run& run);
 
  private:
   const std::vector<Batch>& kept_batches(Run& run);
-  void stream(const Plan& plan, const Matrix& x, Output out, const PairWeights* pair_weights,
-              Run& run) const;
+  bool fits_resident(const Rows& rows) const;
+  void stream(const Plan& plan, const Rows& rows, Run& run) const;
+  void stream_past_resident_rows(const Plan& plan, const Rows& rows, Run& run) const;
 
   const Game& game_;
   const Job job_;
   const double keep_bytes_;
-  const double wave_bytes_;
+  const double stream_bytes_;
   std::mutex mutex_;
   std::unique_ptr<const Plan> standing_;
   std::unique_ptr<Arena> arena_;

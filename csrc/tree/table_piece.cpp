@@ -188,12 +188,22 @@ class TableBuilder {
     for (const Tile& tile : game_.background.tiles) {
       const uint64_t* left = piece_.route(tile, workspace_);
       const Condition* conditions = piece_.conditions.data();
-      for (size_t i = 0; i < layouts_.size(); ++i) {
-        uint16_t index[kTileRows];
-        piece_.kernels.index(conditions, piece_.tables[i].n_conditions, left, index);
-        conditions += piece_.tables[i].n_conditions;
-        double* counts = &counts_[layouts_[i].first_count];
-        for (size_t row = 0; row < tile.rows; ++row) counts[index[row]] += weights[row];
+      // Rows crowd into a few entries. Taking tables in turn, no addition waits for the one before.
+      constexpr size_t kAtOnce = 4;
+      for (size_t first = 0; first < layouts_.size(); first += kAtOnce) {
+        uint16_t index[kAtOnce][kTileRows];
+        double* counts[kAtOnce];
+        const size_t count = std::min(kAtOnce, layouts_.size() - first);
+        for (size_t i = 0; i < count; ++i) {
+          const size_t n_conditions = piece_.tables[first + i].n_conditions;
+          piece_.kernels.index(conditions, n_conditions, left, index[i]);
+          conditions += n_conditions;
+          counts[i] = &counts_[layouts_[first + i].first_count];
+        }
+        for (size_t row = 0; row < tile.rows; ++row) {
+          const double weight = weights[row];
+          for (size_t i = 0; i < count; ++i) counts[i][index[i][row]] += weight;
+        }
       }
       weights += kTileRows;
     }

@@ -155,11 +155,11 @@ def test_class_shares_are_all_explained(engine):
 @pytest.fixture(scope="module")
 def large():
     rng = np.random.default_rng(3)
-    return random_forest(rng, 12, 40, 10), random_rows(rng, 2500, 12), random_rows(rng, 70, 12)
+    return random_forest(rng, 12, 40, 10), random_rows(rng, 5000, 12), random_rows(rng, 70, 12)
 
 
-@pytest.mark.parametrize("budget", [0, 200_000])
-@pytest.mark.parametrize("rows", [3, 100, 2500])
+@pytest.mark.parametrize("budget", [0, 200_000, 8_000_000])
+@pytest.mark.parametrize("rows", [3, 100, 600, 5000])
 @pytest.mark.parametrize("marginal", [False, True])
 def test_threads_change_no_bit_and_the_budget_no_digit(large, marginal, rows, budget):
     forest, X, background = large
@@ -169,7 +169,7 @@ def test_threads_change_no_bit_and_the_budget_no_digit(large, marginal, rows, bu
         for threads in (1, 3)
     )
     np.testing.assert_array_equal(one, three)
-    assert_close(one, explain(forest, X[:rows], engine="walk", **game)[0])
+    assert_close(one, explain(forest, X[:rows], engine="walk", memory_budget=10**6, **game)[0])
 
 
 def test_sums_that_need_several_batches():

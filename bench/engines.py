@@ -1,0 +1,51 @@
+"""Check the cost model: the automatic plan against each forced engine, building included.
+
+Run `python bench/engines.py`. It fails if a forced engine is over 20% faster.
+"""
+
+import sys
+
+import numpy as np
+import workloads
+from timing import best_of
+from tree_race import GOALS, WIDE
+
+from pyshap import _core
+from pyshap.importers import import_model
+
+SLACK = 1.2
+
+
+def seconds(race, engine):
+    forest = import_model(workloads.model(race.model, race.data))
+    table = workloads.table(race.data)[0]
+    X = forest.inputs.encode(workloads.take(table, race.rows))
+    background = forest.inputs.encode(workloads.take(table, race.background, 5000))
+    players = np.arange(forest.n_columns, dtype=np.int32)
+    out = np.empty(race.rows * len(players) ** (1 + race.interactions) * forest.n_outputs)
+
+    def explain():
+        game = background if race.background else None
+        native = _core.NativeExplainer(forest.native, players, len(players), game, engine=engine)
+        quantity = "interactions" if race.interactions else "values"
+        native.explain(X, out, quantity, False, _core.Call(1))
+
+    return best_of(explain, 0.2, 1)[0]
+
+
+def main():
+    worst = 0
+    for race in GOALS + WIDE:
+        if not 500 <= race.rows <= 20_000:
+            continue
+        # Walking a large background takes minutes.
+        engines = ["auto", "tables"] + ["walk"] * (race.background * race.rows < 500_000)
+        times = {engine: seconds(race, engine) for engine in engines}
+        worst = max(worst, times["auto"] / min(times.values()))
+        print(race.name, *(f"| {name} {time * 1e3:.1f} ms" for name, time in times.items()))
+    print(f"At worst, the automatic plan takes {worst:.2f} times as long as a forced engine.")
+    return worst > SLACK
+
+
+if __name__ == "__main__":
+    sys.exit(main())
