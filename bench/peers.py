@@ -37,7 +37,7 @@ def _shap(model, background, interactions):
 
 
 def _own(model, background, interactions):
-    """The model's own library. lightshap calls the same code."""
+    """Use the model's own library, which is also what lightshap calls."""
     library = _library(model)
     if background is not None or library == "sklearn" or (interactions and library != "xgboost"):
         return None

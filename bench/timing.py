@@ -8,7 +8,7 @@ import warnings
 
 
 def best_of(call, seconds=0.5, least=3):
-    """Return the shortest time of `call` over at least that many runs and seconds, and its result."""
+    """Return the shortest time of `call`, over that many runs and seconds, and its result."""
     times, end = [], time.perf_counter() + seconds
     while len(times) < least or time.perf_counter() < end:
         start = time.perf_counter()

@@ -15,6 +15,8 @@ import sklearn
 import xgboost
 from sklearn import ensemble
 
+from pyshap.demo import load_heart
+
 TRAINING_ROWS = 20_000
 # Fitting takes longer than most races, so models are kept under the ignored build folder.
 _CACHE = Path(os.environ.get("PYSHAP_BENCH_CACHE", Path(__file__).parents[1] / "build" / "models"))
@@ -23,7 +25,7 @@ _SOURCE = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
 
 
 def dense(columns, rows=TRAINING_ROWS):
-    """Normal columns that all matter, less and less, with a few interactions and noise."""
+    """Return normal columns that all matter, less and less, with a few interactions and noise."""
     rng = np.random.default_rng(columns)
     X = rng.normal(size=(rows, columns)).astype(np.float32).astype(np.float64)
     y = X @ np.arange(1, columns + 1) ** -0.5 + rng.normal(0, 0.5, rows)
@@ -61,6 +63,8 @@ def table(name, folder=None):
     if name.startswith("dense"):
         columns = int(name.removeprefix("dense"))
         return dense(columns, TRAINING_ROWS if columns < 1000 else 2000)
+    if name == "heart":
+        return load_heart()[:2]
     if name == "adult_codes":  # for peers that take no category columns
         X, y = table("adult", folder)
         codes = {key: X[key].cat.codes.replace(-1, np.nan) for key in X.select_dtypes("category")}
@@ -102,6 +106,7 @@ MODELS = {
     "XGBoost 500 stumps": (_xgboost(500, 1), 0),
     "XGBoost 5,000 x depth 4": (_xgboost(5000, 4), 0),
     "XGBoost binary 200 x depth 6": (_xgboost(200, 6, xgboost.XGBClassifier), 2),
+    "XGBoost binary 100 x depth 4": (_xgboost(100, 4, xgboost.XGBClassifier), 2),
     "XGBoost 3 classes 60 x depth 5": (_xgboost(60, 5, xgboost.XGBClassifier), 3),
     "LightGBM 200 x 31 leaves": (_lightgbm(200, 31), 0),
     "LightGBM 50 x 255 leaves": (_lightgbm(50, 255), 0),
@@ -120,7 +125,7 @@ def model(name, data="dense30", folder=None):
     if not path.exists():
         unfitted, classes = MODELS[name]
         X, y = table(data, folder)
-        if classes:
+        if classes and len(np.unique(y)) > classes:
             y = np.digitize(y, np.quantile(y, np.linspace(0, 1, classes + 1)[1:-1]))
         path.parent.mkdir(parents=True, exist_ok=True)
         joblib.dump(sklearn.clone(unfitted).fit(X, y), path)

@@ -28,6 +28,12 @@ size_t scratch_length(const Walk& walk) {
 using Short [[gnu::may_alias]] = uint16_t;
 using Partners [[gnu::may_alias]] = uint64_t;
 
+// Read as a byte, a mask goes from memory straight to its register.
+[[gnu::always_inline]] inline Mask lanes_of(const Short& plane, size_t first) {
+  static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+  return mask_of(reinterpret_cast<const uint8_t*>(&plane)[first / 8] >> first % 8);
+}
+
 template <bool kInteractions>
 struct PairWalk {
   Walk walk;
@@ -124,7 +130,12 @@ struct PairWalk {
       owner[tail % kRing] = slot;
       tail += rest != 0;
       const size_t row = slot % kTileRows;
-      local.add_pair(value, n_positions, row, slot - row + lowest_bit(partners));
+      const size_t partner = slot - row + lowest_bit(partners);
+      if (n_positions <= kPlaneBits) {  // the usual case, without its loop over planes
+        local.add_pair(value, kPlaneBits, row, partner);
+      } else {
+        local.add_pair(value, n_positions, row, partner);
+      }
     }
   }
 
@@ -157,11 +168,10 @@ struct PairWalk {
                                        double gain, double loss) const {
     const Short* plane = planes;
     for (size_t first = 0; first < n_positions; first += kPlaneBits, plane += kAllRows) {
-      const uint64_t gaining = plane[kTileRows + partner];
-      const uint64_t losing = plane[row];
       for (size_t i = 0; i < kPlaneBits; i += kLanes) {
-        const Vec sum = add_where(mask_of(gaining >> i), load(line + first + i), splat(gain));
-        store(line + first + i, add_where(mask_of(losing >> i), sum, splat(loss)));
+        const Vec sum =
+            add_where(lanes_of(plane[kTileRows + partner], i), load(line + first + i), splat(gain));
+        store(line + first + i, add_where(lanes_of(plane[row], i), sum, splat(loss)));
       }
     }
   }

@@ -51,24 +51,32 @@ void look_up_row(const Table* tables, size_t n_tables, const Condition* conditio
   }
 }
 
-// kWidth is the table's width if that is known here, and else 0.
-template <size_t kWidth>
-[[gnu::always_inline]] inline void add_entries(const Table table, const uint16_t* index,
-                                               const uint32_t* effects, size_t rows, size_t pitch,
-                                               double* sums) {
-  const size_t width = kWidth > 0 ? kWidth : table.width;
-  for (size_t column = 0; column < width; column += kLanes) {
-    const double* entries = table.entries + column;
-    double* lines[kLanes];
-    for (size_t i = 0; i < kLanes; ++i) lines[i] = sums + effects[column + i] * pitch;
-#pragma GCC unroll 8
-    for (size_t row = 0; row < rows; row += kLanes) {
-      Vec block[kLanes];
-      for (size_t i = 0; i < kLanes; ++i) block[i] = load(entries + index[row + i] * width);
-      transpose(block);
-      for (size_t i = 0; i < kLanes; ++i) store(lines[i] + row, load(lines[i] + row) + block[i]);
-    }
+// Adds kColumns columns, from entries that are `width` apart.
+template <size_t kColumns>
+[[gnu::always_inline]] inline void add_columns(const double* entries, size_t width,
+                                               const uint16_t* index, const uint32_t* effects,
+                                               size_t rows, size_t pitch, double* sums) {
+  double* lines[kColumns];
+  for (size_t i = 0; i < kColumns; ++i) lines[i] = sums + effects[i] * pitch;
+  for (size_t row = 0; row < rows; row += kLanes) {
+    Vec block[kLanes];
+    for (size_t i = 0; i < kLanes; ++i) block[i] = load(entries + index[row + i] * width);
+    transpose(block);
+    for (size_t i = 0; i < kColumns; ++i) store(lines[i] + row, load(lines[i] + row) + block[i]);
   }
+}
+
+// The last columns of a table, without their padding: the stores are what limits the speed.
+template <size_t kMost = kLanes>
+[[gnu::always_inline]] inline void add_last_columns(size_t count, const double* entries,
+                                                    size_t width, const uint16_t* index,
+                                                    const uint32_t* effects, size_t rows,
+                                                    size_t pitch, double* sums) {
+  if constexpr (kMost > 1) {
+    if (count < kMost)
+      return add_last_columns<kMost - 1>(count, entries, width, index, effects, rows, pitch, sums);
+  }
+  add_columns<kMost>(entries, width, index, effects, rows, pitch, sums);
 }
 
 void look_up(const Table* tables, size_t n_tables, const Condition* conditions,
@@ -90,11 +98,19 @@ void look_up(const Table* tables, size_t n_tables, const Condition* conditions,
       index_rows(conditions, tables[first + t].n_conditions, left, index[t]);
     }
     for (size_t t = 0; t < count; effects += tables[first + t++].width) {
-      if (tables[first + t].width == 8 && rows == kTileRows) {
-        add_entries<8>(tables[first + t], index[t], effects, kTileRows, kTileRows, sums);
-      } else {
-        add_entries<0>(tables[first + t], index[t], effects, rows, pitch, sums);
+      const Table table = tables[first + t];
+      if (table.width == kLanes) {
+        add_last_columns(table.n_columns, table.entries, kLanes, index[t], effects, rows, pitch,
+                         sums);
+        continue;
       }
+      const size_t last = table.width - kLanes;
+      for (size_t column = 0; column < last; column += kLanes) {
+        add_columns<kLanes>(table.entries + column, table.width, index[t], effects + column, rows,
+                            pitch, sums);
+      }
+      add_last_columns(table.n_columns - last, table.entries + last, table.width, index[t],
+                       effects + last, rows, pitch, sums);
     }
   }
 }

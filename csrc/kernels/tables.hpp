@@ -19,7 +19,8 @@ struct Condition {
 struct Table {
   const double* entries;  // `width` doubles for each index
   uint32_t n_conditions;  // conditions and effects follow those of the table before
-  uint32_t width;         // a multiple of the lanes
+  uint16_t width;         // a multiple of the lanes
+  uint16_t n_columns;     // before the padding at the end
 };
 
 // Powers at one point t, of weight w, of a Gauss-Legendre rule. Lane i of row k holds the power

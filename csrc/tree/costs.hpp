@@ -56,7 +56,9 @@ class CostModel {
     // A larger table misses the caches more often, though rows crowd into a few of its entries.
     const double fetching = std::min(std::sqrt(bytes / 12000), 4 * vectors / narrowness_);
     return {800 + building + merging + cycles_per_byte_ * bytes + background_rows_ * (2 + index),
-            index + vectors * (1 + 1.7 / narrowness_) + fetching, bytes + 256};
+            index + vectors * (0.7 + 0.8 / narrowness_) +
+                0.17 * static_cast<double>(slots + pairs) * narrowness_ + fetching,
+            bytes + 256};
   }
 
  private:

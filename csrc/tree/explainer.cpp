@@ -9,8 +9,8 @@
 namespace pyshap {
 namespace {
 
-// Predicting a row takes about as long as explaining one from tables.
-constexpr size_t kRowsPerChecked = 64;
+// Predicting a row by plain descent takes several times as long as explaining one from tables.
+constexpr size_t kRowsPerChecked = 512;
 constexpr size_t kMaxChecked = 64;
 
 // Rounding grows with the terms of a sum, however small the sum itself is.

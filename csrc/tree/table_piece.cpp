@@ -77,6 +77,7 @@ struct Layout {
   std::array<const Split*, kMaxTableBits> splits{};
   std::array<int32_t, kMaxTableBits> slots{};  // players: the path's first
   size_t pairs_from = 0;
+  size_t n_columns = 0;
   size_t width = 0;
   size_t first_count = 0;  // in TableBuilder::counts_
 
@@ -154,9 +155,9 @@ class TableBuilder {
       if (layout.slot_of(player) == layout.n_slots) layout.slots[layout.n_slots++] = player;
     }
     add_effects(part, layout);
-    piece_.tables.push_back({nullptr,
-                             static_cast<uint32_t>(piece_.conditions.size() - first_condition),
-                             static_cast<uint32_t>(layout.width)});
+    piece_.tables.push_back(
+        {nullptr, static_cast<uint32_t>(piece_.conditions.size() - first_condition),
+         static_cast<uint16_t>(layout.width), static_cast<uint16_t>(layout.n_columns)});
     return layout;
   }
 
@@ -178,6 +179,8 @@ class TableBuilder {
     for (size_t i = 0; job_.interactions && i < layout.n_slots; ++i) {
       for (size_t j = 0; j < i; ++j) effects.push_back({slots[i], slots[j], output});
     }
+    layout.n_columns =
+        effects.size() - first > layout.pairs_from ? effects.size() - first : layout.n_slots;
     layout.width = pad();
   }
 
