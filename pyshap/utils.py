@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from importlib import import_module
 from numbers import Real
 from typing import Any
 
@@ -12,6 +13,13 @@ from numpy.typing import NDArray
 from pyshap.tables import Table, as_table
 
 __all__ = ["Summary", "kmeans", "sample"]
+
+
+def __getattr__(name: str) -> Any:
+    # shap keeps this here too. It lives with the plots, which are not imported until needed.
+    if name == "approximate_interactions":
+        return import_module("pyshap.plots").approximate_interactions
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def positive_integer(value: Any, name: str, least: int = 1) -> int:

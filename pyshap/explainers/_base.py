@@ -94,9 +94,9 @@ class Explainer(metaclass=_Chooser):
     @classmethod
     def load(cls, in_file: Any, model_loader: Any = None, masker_loader: Any = None) -> Explainer:
         """Read an explainer that `save` wrote."""
-        from pyshap.explainers._choice import tree_explainer
+        from pyshap.explainers._choice import explainer_class
 
         if cls is not Explainer:
             raise UnsupportedError(f"A {cls.__name__} has no file format. Use pickle.load(file).")
-        loaded: Explainer = tree_explainer().load(in_file, model_loader, masker_loader)
+        loaded: Explainer = explainer_class("tree").load(in_file, model_loader, masker_loader)
         return loaded

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -76,6 +78,21 @@ class Gaussian(Masker):
             self.n_rows = len(rows)
         self.table = table.rows([0])  # shows what kind of table the model takes
         self.scale, self.correlation = _standardise(self.cov, len(self.mean))
+
+    def columns(self, positions: Sequence[int] | None) -> Gaussian:
+        """Return the distribution of the columns at these positions; None means all."""
+        if positions is None:
+            return self
+        chosen, part = list(positions), copy.copy(self)
+        part.table, part.mean, part.scale = (
+            self.table.columns(chosen),
+            self.mean[chosen],
+            self.scale[chosen],
+        )
+        part.cov, part.correlation = (
+            m[np.ix_(chosen, chosen)] for m in (self.cov, self.correlation)
+        )
+        return part
 
 
 def _standardise(cov: Floats, n_columns: int) -> tuple[Floats, Floats]:
