@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
@@ -19,7 +18,7 @@ from pyshap.explanation._operations import mean_magnitude, with_values
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._left_out import refuse_keywords
-from pyshap.plots.colors import BLUE, GREY, LEVELS, RED
+from pyshap.plots.colors import BLUE, GREY, LEVELS, OTHER_LEVELS, RED
 
 _BY_MAGNITUDE = Recipe().abs
 _SERIES = (RED, BLUE, *LEVELS)
@@ -176,9 +175,12 @@ def _draw_stack(
     heights: NDArray[np.float64],
     palette: Sequence[Any] | None,
 ) -> None:
-    lengths = rows.fold(e.values.T)
-    if palette is None and len(lengths) > len(_SERIES):
-        palette = list(mpl.colormaps["turbo"](np.linspace(0.05, 0.95, len(lengths))))
+    lengths, names = rows.fold(e.values.T), [str(name) for name in axis_names(e, "o")]
+    if len(lengths) > len(_SERIES):  # more colours could not be told apart
+        order = np.argsort(-lengths.sum(axis=1), kind="stable")
+        outputs = prepare.Rows.choose(order, len(order), len(_SERIES))
+        lengths, names = outputs.fold(lengths.T).T, outputs.labels(names, "output")
+        palette = [*(_color(palette, i) for i in range(len(outputs.shown))), OTHER_LEVELS]
     ends = lengths.cumsum(axis=0)
     handles = [
         ax.barh(heights, length, _THICKNESS, left=end - length, color=_color(palette, i))
@@ -187,7 +189,6 @@ def _draw_stack(
     form = number_format(ends.max())
     for total, y in zip(ends[-1], heights, strict=True):
         canvas.note(ax, prepare.write(total, form), (total, y))
-    names = [str(name) for name in axis_names(e, "o")]
     columns = max(1, 60 // (6 + max(map(len, names))))
     canvas.add_legend(ax, handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
 

@@ -179,9 +179,9 @@ class Rows:
             shown = shown[:-1]
         return cls(shown, np.setdiff1d(np.arange(count), shown) if fold else order[:0])
 
-    def labels(self, names: list[str]) -> list[str]:
+    def labels(self, names: list[str], noun: str = "feature") -> list[str]:
         """Return the label of each row."""
-        rest = f"{len(self.rest):,} other feature{'s' * (len(self.rest) != 1)}"
+        rest = f"{len(self.rest):,} other {noun}{'s' * (len(self.rest) != 1)}"
         return [names[j] for j in self.shown] + [rest] * bool(len(self.rest))
 
     def fold(self, values: NDArray[Any]) -> NDArray[np.float64]:

@@ -86,7 +86,9 @@ def scatter(
     column, y = read(0), e.values
     place = _place_levels(column, y) if column.levels else _place_numbers(column)
     x = place.jittered(x_jitter)
-    ax = canvas.open_axes(ax, (max(7, 2 + 0.36 * len(place.names)), 4.6 + 0.7 * place.slanted))
+    ax = canvas.open_axes(
+        ax, (max(7, 2 + 0.36 * len(place.names)), 4.6 + 0.7 * _crowded(place.names))
+    )
     if hist:
         _draw_histogram(ax, place)
     errors, drawn = prepare.standard_errors(e), _visible_rows(x, y)
@@ -140,10 +142,6 @@ class _Placement:
     names: dict[float, str]  # the ticks that are words
     known: NDArray[np.bool_]  # false in the column of missing numbers
     missing_width: float = 0.0
-
-    @property
-    def slanted(self) -> bool:
-        return len(self.names) * max(map(len, self.names.values()), default=0) > 56
 
     def jittered(self, amount: float | str) -> NDArray[np.float64]:
         share = (0.5 if self.names or self.gap else 0) if amount == "auto" else float(amount)
@@ -269,8 +267,12 @@ def _label_x_axis(ax: Axes, place: _Placement, column: Column) -> None:
     if not column.levels and len(known):  # numbers must not be read under the missing values
         numbers = [x for x in locator() if known.min() - 1e-9 <= x <= ax.get_xlim()[1]]
         ticks.update({x: _tick_text(x, column.is_date) for x in numbers or known[:1]})
-    slant = canvas.SLANT if place.slanted else {}
+    slant = canvas.SLANT if _crowded(ticks) else {}
     ax.set_xticks(list(ticks), list(ticks.values()), **slant, **canvas.literal(*ticks.values()))
+
+
+def _crowded(ticks: dict[float, str]) -> bool:
+    return len(ticks) * (1 + max(map(len, ticks.values()), default=0)) > 60
 
 
 def _tick_text(x: float, is_date: bool) -> str:

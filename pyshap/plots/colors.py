@@ -20,7 +20,7 @@ __all__ = [
 GREY = "#9a9a9a"
 INK = "#333333"
 # Levels have no order, so they avoid the red and blue that mean high and low.
-LEVELS = ("#e08700", "#00997a", "#3d3d8f", "#8c564b", "#84a300", "#c771c0", "#00a8c6", "#222222")
+LEVELS = ("#e08700", "#00997a", "#5a4fb5", "#8c564b", "#84a300", "#c771c0", "#00a8c6", "#222222")
 OTHER_LEVELS = "#c4c4c4"
 
 red_rgb, blue_rgb, gray_rgb = (np.array(to_rgb(color)) for color in (RED, BLUE, GREY))

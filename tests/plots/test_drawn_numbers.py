@@ -136,6 +136,13 @@ def test_summary_plot_of_classes(people):
     assert_allclose(np.sort(dots(ax)[0].get_offsets()[:, 0]), np.sort(people.values[:, 0]))
 
 
+def test_minor_classes_share_one_colour():
+    ax = plots.bar(np.arange(100.0).reshape(1, 1, 100), show=False)
+    names = [text.get_text() for text in ax.get_legend().texts]
+    assert (names[0], names[-1]) == ("Output 99", "91 other outputs")
+    assert sum(patch.get_width() for patch in ax.patches) == 4950
+
+
 def test_scatter_names_levels_and_missing_values(people):
     ax = plots.scatter(people[:, "job"], color=people, x_jitter=0, show=False)
     names = {tick.get_position()[0]: tick.get_text() for tick in ax.get_xticklabels()}
