@@ -90,7 +90,8 @@ if(SKBUILD AND pyshap_is_top_level)
     add_custom_command(
       OUTPUT ${module}.c
       COMMAND Python::Interpreter -m cython -3 -X autotestdict=False -X boundscheck=False
-              -X wraparound=False -I ${PROJECT_SOURCE_DIR} ${source} -o ${module}.c
+              -X wraparound=False -X auto_pickle=False
+              -I ${PROJECT_SOURCE_DIR} ${source} -o ${module}.c
       DEPENDS ${source} ${cython_headers} VERBATIM)
     python_add_library(${module} MODULE WITH_SOABI ${stable_abi} ${CMAKE_CURRENT_BINARY_DIR}/${module}.c)
     target_link_libraries(${module} PRIVATE pyshap)

@@ -30,7 +30,7 @@ provide() {
 
 make_tools() {
   python3 -m venv "$work/tools"
-  "$work/tools/bin/pip" install -q uv
+  "$work/tools/bin/pip" install -q --upgrade pip uv
   "$work/tools/bin/uv" pip install -q -p "$work/tools" --group build --group lint
 }
 

@@ -38,6 +38,8 @@ void check_sizes(const pyshap_forest_arrays& arrays) {
   check_limit(arrays.n_sets, kMaxNodes, "category sets");
   check(arrays.link >= PYSHAP_NO_LINK && arrays.link <= PYSHAP_LINK_SIGNED_SQUARE, "link ",
         arrays.link, " is unknown");
+  check(arrays.code_flags <= (PYSHAP_CODES_FLOAT32 | PYSHAP_CODES_ABOVE_MINUS_ONE), "code_flags ",
+        arrays.code_flags, " has an unknown bit");
   check(std::isfinite(arrays.link_scale), "link_scale is not finite");
   if (arrays.n_trees == 0) return;
   require(arrays.tree_start && arrays.left && arrays.right && arrays.column && arrays.threshold &&

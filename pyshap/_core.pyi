@@ -3,8 +3,10 @@ from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 __version__: str
+__pyx_capi__: dict[str, object]
 
 def instruction_sets() -> list[str]: ...
 
@@ -12,6 +14,7 @@ def instruction_sets() -> list[str]: ...
 class Call:
     def __new__(cls, threads: int, on_progress: Callable[[float], None] | None = None) -> Self: ...
 
+@disjoint_base
 class NativeForest:
     def __new__(
         cls,

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import pyshap._core
+from pyshap._core import __file__ as _EXTENSION
 
 # In an editable install the built files lie beside the extension, not beside this file.
-_INSTALLED = Path(pyshap._core.__file__).parent
+_INSTALLED = Path(_EXTENSION).parent
 
 
 def get_include() -> str:
