@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
 
 import pyshap
 from pyshap._errors import DimensionError
@@ -124,3 +125,22 @@ def test_wrong_columns_are_refused_before_any_work(heart):
         explainer(lazy.drop(columns="age"))
     with pytest.raises(ValueError, match="cannot go to out="):
         explainer.shap_values(lazy, out=np.empty(X.shape))
+
+
+def test_sampled_values_do_not_depend_on_the_partitions():
+    X = np.random.default_rng(0).normal(size=(9, 12))
+
+    def predict(rows):
+        return np.c_[np.tanh(rows.sum(axis=1)), rows.max(axis=1)]
+
+    explainer = pyshap.KernelExplainer(predict, X[:3])
+    lazy = explainer.shap_values(da.from_array(X, chunks=4), nsamples=100)
+    close(lazy.compute(), explainer.shap_values(X, nsamples=100))
+
+
+@pytest.mark.parametrize("algorithm", ["linear", "exact", "permutation"])
+def test_other_explainers_take_frames(algorithm, heart):
+    X, y = heart[0].iloc[:20, :4], heart[1][:20]
+    explainer = pyshap.Explainer(Ridge().fit(X, y), X[:5], algorithm=algorithm)
+    lazy = explainer(dd.from_pandas(X, npartitions=2))
+    pd.testing.assert_frame_equal(lazy.to_frame().compute(), explainer(X).to_frame())

@@ -261,3 +261,20 @@ def test_trees_behind_a_mixing_step_are_refused_by_its_name():
     assert not pyshap.importers.is_tree_model(pipeline)
     with pytest.raises(pyshap.InvalidModelError, match="step PCA"):
         pyshap.TreeExplainer(pipeline)
+
+
+@pytest.mark.parametrize(
+    ("steps", "model", "algorithm"),
+    [
+        (usual(), forest(), "tree"),
+        (usual(), Ridge(), "linear"),
+        (usual(sparse_threshold=1), Ridge(), "linear"),
+        (make_pipeline(usual(), PCA(4)), forest(), "exact"),
+    ],
+)
+def test_explainer_takes_the_cheapest_right_way(steps, model, algorithm):
+    pipeline, X = fitted(steps, model)
+    explainer = pyshap.Explainer(pipeline, X[6:14])
+    want = oracle.shapley(game(pipeline, X[:6], X[6:14]))[..., 0]
+    assert explainer.algorithm == algorithm
+    assert_allclose(explainer(X[:6]).values, want, atol=1e-10)
