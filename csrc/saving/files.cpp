@@ -72,7 +72,7 @@ Bytes read_saved_forest(const char* path) try {
   while (more && bytes.size() <= length) more = read_more(file, size_t{1} << 16, bytes);
   return bytes;
 } catch (const std::system_error& error) {
-  fail(PYSHAP_FILE_ERROR, "Cannot read '", path, "': ", error.code().message(), ".");
+  fail(PYSHAP_FILE_ERROR, "Cannot read '", path, "': ", error.code().message().c_str(), ".");
 }
 
 void replace_file(const char* path, const Bytes& content) try {
@@ -82,7 +82,7 @@ void replace_file(const char* path, const Bytes& content) try {
     write_beside_and_rename(fs::weakly_canonical(path), content);  // through a link, not over it
   }
 } catch (const std::system_error& error) {
-  fail(PYSHAP_FILE_ERROR, "Cannot write '", path, "': ", error.code().message(), ".");
+  fail(PYSHAP_FILE_ERROR, "Cannot write '", path, "': ", error.code().message().c_str(), ".");
 }
 
 }  // namespace pyshap
