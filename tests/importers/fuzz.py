@@ -129,7 +129,7 @@ def use(forest, rng):
     forest.predict(rows, link=forest.link is not None, n_jobs=1)
     forest.first_rounds(1).predict(rows, n_jobs=1)
     forest.inputs.encode(cells.integers(0, 3, (3, forest.inputs.n_inputs)))
-    if forest.n_columns and rng.random() < 0.5 and hasattr(pyshap, "TreeExplainer"):
+    if forest.n_columns and rng.random() < 0.5:
         plain = forest.replace(inputs=None)
         explainer = pyshap.TreeExplainer(plain, rng.choice([None, rows[:4]]), n_jobs=1)
         explainer.shap_values(rows, check_additivity=False)

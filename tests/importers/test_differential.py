@@ -1,7 +1,6 @@
 """Random models over each library's options, against the libraries' own predictions."""
 
 import json
-import os
 import pickle
 
 import numpy as np
@@ -11,9 +10,6 @@ from importers.zoo import assert_close, predict
 
 from pyshap._forest import Forest
 from pyshap.importers import import_model, is_tree_model
-
-# A longer search: PYSHAP_SEEDS=50 pytest tests/importers/test_differential.py
-SEEDS = range(int(os.environ.get("PYSHAP_SEEDS", "2")))
 
 
 def through_json(state):
@@ -31,7 +27,7 @@ def through_json(state):
     )
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", zoo.SEEDS)
 @pytest.mark.parametrize("name", zoo.BUILDERS)
 def test_forest_predicts_as_the_model_does(name, seed, tmp_path):
     model, _ = case = zoo.build(name, seed)

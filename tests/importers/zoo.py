@@ -1,6 +1,7 @@
 """Random small models over each library's options, and rows that test their routing."""
 
 import inspect
+import os
 import warnings
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ TREES_TAKE_CATEGORIES = (
 )
 SUFFIXES = {"xgboost": ("json", "ubj"), "lightgbm": ("txt",), "catboost": ("cbm", "json")}
 NEW_XGBOOST = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 4)
+# A longer search: PYSHAP_SEEDS=50 pytest tests/importers
+SEEDS = range(int(os.environ.get("PYSHAP_SEEDS", "3")))
 NUMBERS = ["age", "net income", "visits"]
 
 
