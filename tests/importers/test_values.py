@@ -35,7 +35,7 @@ def assert_plays(game, explainer, rows, model):
 
 
 def own_contributions(model, rows):
-    """Return the library's (rows, columns + 1, outputs) values, or None where it has no sound ones."""
+    """Return the library's (rows, columns + 1, outputs) values, where they are sound."""
     library, options = zoo.library_of(model), model.get_params()
     if library == "xgboost" and "multi_output_tree" not in options.values():
         matrix = xgboost.DMatrix(rows, missing=model.missing, enable_categorical=True)
