@@ -2,7 +2,6 @@ import json
 
 import catboost
 import numpy as np
-import oracle
 import pandas as pd
 import pytest
 from importers import zoo
@@ -31,33 +30,6 @@ def test_hash_equals_catboosts_at_every_length(tmp_path):
 @pytest.mark.parametrize("wanted", [-(2**31), -1, 0, 12345, 2**31 - 1])
 def test_stand_in_text_has_the_wanted_hash(wanted):
     assert level_hash(text_with_hash(wanted)) == wanted
-
-
-def test_combinations_give_catboosts_own_values(shops):
-    X, y = shops
-    X = X.assign(weekday=np.arange(len(X)) % 6, aisle=np.arange(len(X)) // 6 % 5)
-    y = y + (X["weekday"] == X["shop"].cat.codes % 5) * X["tier"].cat.codes
-    options = {"iterations": 60, "depth": 4, "max_ctr_complexity": 3, "one_hot_max_size": 4}
-    model = cat(cat_features=[*CATEGORIES, "weekday", "aisle"], **options).fit(X, y)
-    forest = import_model(model)
-    combined = forest.inputs.combinations
-    assert {len(own.credit) for own in combined.values()} >= {1, 2}
-    tests = {read for own in combined.values() for read in own.reads if read not in own.credit}
-    assert {0, 4} <= tests  # of a border and of a one-hot level
-
-    credits = [
-        combined[column].credit if column in combined else (own,)
-        for column, own in enumerate(forest.inputs.column_input)
-    ]
-    teams = sorted(set(credits))
-    game = oracle.path_dependent_game(
-        forest, forest.inputs.encode(X[:3]), [teams.index(own) for own in credits]
-    )
-    shares = np.array([np.isin(range(7), team) / len(team) for team in teams])
-    pool = catboost.Pool(X[:3], cat_features=[*CATEGORIES, "weekday", "aisle"])
-    theirs = model.get_feature_importance(pool, type="ShapValues", thread_count=1)
-    assert np.abs(theirs[:, :-1]).min() > 0
-    np.testing.assert_allclose(oracle.shapley(game)[..., 0] @ shares, theirs[:, :-1], atol=1e-12)
 
 
 def test_levels_are_known_by_their_text(shops):

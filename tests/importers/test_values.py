@@ -3,26 +3,12 @@
 import catboost
 import numpy as np
 import oracle
-import pandas as pd
 import pytest
 import xgboost
 from importers import zoo
 from importers.zoo import assert_close
 
 import pyshap
-
-
-def own_marginal_game(output, rows, count):
-    """Play the first `count` rows against the others, calling the model on their mixed cells."""
-    frame = pd.DataFrame(rows)
-    numbers = np.repeat(np.arange(len(frame))[:, None], frame.shape[1], axis=1)
-
-    def mixed_output(picks):
-        cells = {name: frame[name].array.take(picks[:, j]) for j, name in enumerate(frame)}
-        mixed = pd.DataFrame(cells)
-        return output(mixed if isinstance(rows, pd.DataFrame) else mixed.to_numpy())
-
-    return oracle.marginal_game(mixed_output, numbers[:count], numbers[count:])
 
 
 def assert_plays(game, explainer, rows, model):
@@ -63,7 +49,7 @@ def test_values_equal_enumeration(name, seed):
     forest = pyshap.importers.import_model(model)
     rows = zoo.hard_rows(case, forest, np.random.default_rng(seed), count=9)
 
-    game = own_marginal_game(lambda mixed: zoo.raw_output(model, mixed), rows, 4)
+    game = zoo.own_marginal_game(lambda mixed: zoo.raw_output(model, mixed), rows, 4)
     assert_plays(game, pyshap.TreeExplainer(model, rows[4:], n_jobs=1), rows[:4], model)
 
     explainer, inputs = pyshap.TreeExplainer(model, n_jobs=1), forest.inputs

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import catboost
 import lightgbm
 import numpy as np
+import oracle
 import pandas as pd
 import xgboost
 from sklearn import ensemble, tree
@@ -403,6 +404,19 @@ def response(model, X):
     output = model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)
     output = np.hstack(output) if isinstance(output, list) else output
     return np.asarray(output, float).reshape(X.shape[0], -1)
+
+
+def own_marginal_game(output, rows, count, **options):
+    """Play the first `count` rows against the others, calling the model on their mixed cells."""
+    frame = pd.DataFrame(rows)
+    numbers = np.repeat(np.arange(len(frame))[:, None], frame.shape[1], axis=1)
+
+    def mixed_output(picks):
+        cells = {name: frame[name].array.take(picks[:, j]) for j, name in enumerate(frame)}
+        mixed = pd.DataFrame(cells)
+        return output(mixed if isinstance(rows, pd.DataFrame) else mixed.to_numpy())
+
+    return oracle.marginal_game(mixed_output, numbers[:count], numbers[count:], **options)
 
 
 def hard_rows(case, forest, rng, count=300):
