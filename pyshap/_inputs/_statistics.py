@@ -12,7 +12,7 @@ LEVEL, ABOVE, ABOVE_OR_NAN, EQUAL = range(4)
 
 _MULTIPLIER = 0x4906BA494954CB65
 _SALT = 0x9E3779B97F4A7C15  # keeps the tables' keys apart in one index
-_BLOCK_CELLS = 2**15  # the temporaries of a block stay in the cache
+_BLOCK_CELLS = 2**16  # the temporaries of a block stay in the cache
 
 
 class Statistics:
@@ -82,24 +82,28 @@ class Statistics:
 
     def _plan_keys(self) -> None:
         # CatBoost's step h = M (h + M v) is linear, so a key is a weighted sum of its elements.
-        shape = max(map(len, self.table_elements), default=0), len(self.table_elements)
-        self._term = np.zeros(shape, np.int64)
-        self._factor = np.zeros((*shape, 1), np.uint64)
+        # A term is an element and its distance from the key's end; the tables share most terms.
+        terms: dict[tuple[int, int], int] = {}
+        length = max(map(len, self.table_elements), default=0)
+        self._table_terms = np.full((length, len(self.table_elements)), -1)
         for table, own in enumerate(self.table_elements):
-            self._term[: len(own), table] = own
-            for place in range(len(own)):
-                self._factor[place, table] = pow(_MULTIPLIER, len(own) - place + 1, 2**64)
-        self._salt = np.arange(shape[1], dtype=np.uint64) * np.uint64(_SALT)
+            for distance, element in enumerate(reversed(own)):
+                self._table_terms[distance, table] = terms.setdefault(
+                    (element, distance), len(terms)
+                )
+        # The last term, of factor 0, pads short keys.
+        self._term_element = np.array([element for element, _ in terms] + [0])
+        factors = [pow(_MULTIPLIER, distance + 2, 2**64) for _, distance in terms]
+        self._term_factor = np.array([*factors, 0], np.uint64)[:, None]
+        self._salt = np.arange(len(self.n_keys), dtype=np.uint64) * np.uint64(_SALT)
 
     def _index_keys(self) -> None:
         """Sort all keys, and note where each value of their leading bits starts."""
         salted = self.keys + np.repeat(self._salt, self.n_keys)
         order = np.argsort(salted)
-        entry = np.arange(len(salted)) - np.repeat(
-            np.cumsum(self.n_keys) - self.n_keys, self.n_keys
-        )
+        first = np.repeat(np.cumsum(self.n_keys) - self.n_keys, self.n_keys)
         self._sorted = np.append(salted[order], np.uint64(2**64 - 1))
-        self._entry = np.append(entry[order], 0)
+        self._entry = np.append(order - first[order], 0)
         bits = len(salted).bit_length() + 2
         self._shift = np.uint64(64 - bits)
         counts = np.bincount((salted >> self._shift).view(np.int64), minlength=2**bits)
@@ -109,8 +113,9 @@ class Statistics:
         """Write the (computed columns, rows) values of (rows, inputs) numbers and hashes."""
         step = max(_BLOCK_CELLS // max(len(self.n_keys), 1), 16)
         for start in range(0, len(numbers), step):
-            entry = self._look_up(self._keys(numbers[start : start + step]))
-            out[:, start : start + step] = self.values[entry[self.column_table] + self._value_start]
+            entry = self._look_up(self._keys(numbers[start : start + step]))[self.column_table]
+            entry += self._value_start
+            out[:, start : start + step] = self.values.take(entry, mode="clip")
 
     def _keys(self, numbers: NDArray[Any]) -> NDArray[np.uint64]:
         read = numbers.T[self._input]
@@ -118,16 +123,23 @@ class Statistics:
         above = (read > against) | ((kind == ABOVE_OR_NAN) & np.isnan(read))
         tests = np.where(kind == EQUAL, read == against, above)
         elements = np.where(kind == LEVEL, read, tests).astype(np.int64).view(np.uint64)
+        terms = elements[self._term_element] * self._term_factor
         keys = np.repeat(self._salt[:, None], len(numbers), axis=1)
-        for term, factor in zip(self._term, self._factor, strict=True):
-            keys += elements[term] * factor
+        for chosen in self._table_terms:
+            keys += terms[chosen]
         return keys
 
     def _look_up(self, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
         """Return each key's place in its table, or the table's size if it is not there."""
         flat = keys.ravel()
-        at = self._first[(flat >> self._shift).view(np.int64)].astype(np.intp)
-        crowded = np.flatnonzero(self._sorted[at] < flat)
-        at[crowded] = np.searchsorted(self._sorted, flat[crowded])
-        at = at.reshape(keys.shape)
-        return np.where(self._sorted[at] == keys, self._entry[at], self.n_keys[:, None])
+        # The indices are in range; "clip" only spares their check.
+        at = self._first.take((flat >> self._shift).view(np.int64), mode="clip").astype(np.intp)
+        others = np.flatnonzero(self._sorted.take(at, mode="clip") != flat)
+        entry = self._entry.take(at, mode="clip")
+        wanted, at = flat[others], at[others]
+        at += self._sorted[at] < wanted
+        crowded = np.flatnonzero(self._sorted[at] < wanted)
+        at[crowded] = np.searchsorted(self._sorted, wanted[crowded])
+        absent = self.n_keys[others // keys.shape[1]]
+        entry[others] = np.where(self._sorted[at] == wanted, self._entry[at], absent)
+        return entry.reshape(keys.shape)

@@ -104,7 +104,8 @@ def _takes_codes(forest: Forest) -> bool:
 def _inputs(model: Any, forests: list[Forest]) -> tuple[Inputs, list[Any]]:
     """Return the ensemble's inputs, and each member's columns among theirs."""
     parts = [forest.inputs for forest in forests]
-    n_inputs, names = model.n_features_in_, getattr(model, "feature_names_in_", None)
+    n_inputs = getattr(model, "n_features_in_", parts[0].n_inputs)
+    names = getattr(model, "feature_names_in_", None)
     if is_a(model, "sklearn", "BaseBagging"):
         shared = CodedInputs(
             n_inputs,

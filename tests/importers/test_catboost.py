@@ -83,6 +83,24 @@ def test_sum_of_models_and_shrunk_model(shops):
     assert_same_output(parts[0], X)
 
 
+@pytest.mark.parametrize("suffix", ["cbm", "json"])
+@pytest.mark.parametrize("policy", ["SymmetricTree", "Lossguide"])
+def test_model_that_catboost_loaded_again(shops, policy, suffix, tmp_path):
+    X, y = shops
+    model = cat(cat_features=CATEGORIES, grow_policy=policy).fit(X, y)
+    path = zoo.save(model, tmp_path / f"model.{suffix}")
+    loaded = catboost.CatBoost().load_model(str(path), format=suffix)
+    assert_same_output(loaded, X)
+    np.testing.assert_allclose(import_model(loaded).cover[0], len(X))
+
+
+def test_trees_without_splits(numbers):
+    X, y = numbers
+    for options in ({"depth": 0}, {"grow_policy": "Depthwise", "min_data_in_leaf": 1000}):
+        model = cat(boost_from_average=False, **options).fit(X, y)
+        zoo.assert_close(zoo.predict(import_model(model), X), zoo.raw_output(model, X), model)
+
+
 def test_json_that_lost_statistics_is_refused(shops, tmp_path):
     X, y = shops
     model = cat(cat_features=CATEGORIES, loss_function="MultiRMSE").fit(X, zoo.target(y, "targets"))
