@@ -266,7 +266,8 @@ class Forest:
         nodes = np.repeat(kept, sizes)
         arrays = {name: getattr(self, name)[nodes] for name in (*_NODE_ARRAYS, "category_set")}
         if self.averaged and count:
-            arrays["value"] *= self.n_rounds / count
+            with np.errstate(over="ignore"):  # refused below if it is in a leaf
+                arrays["value"] *= self.n_rounds / count
         return self.replace(
             tree_start=np.concatenate([[0], np.cumsum(sizes[kept])]),
             tree_output=self.tree_output[kept],

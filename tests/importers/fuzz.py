@@ -13,6 +13,7 @@ LD_PRELOAD and ``detect_leaks=0`` in ASAN_OPTIONS.
 
 import argparse
 import collections
+import contextlib
 import copy
 import itertools
 import json
@@ -127,7 +128,8 @@ def use(forest, rng):
     cells = np.random.default_rng(rng.getrandbits(32))
     rows = cells.choice([*FLOATS, *range(-2, 40)], (9, forest.n_columns))
     forest.predict(rows, link=forest.link is not None, n_jobs=1)
-    forest.first_rounds(1).predict(rows, n_jobs=1)
+    with contextlib.suppress(InvalidModelError):  # a mean of huge values, scaled up
+        forest.first_rounds(1).predict(rows, n_jobs=1)
     forest.inputs.encode(cells.integers(0, 3, (3, forest.inputs.n_inputs)))
     if forest.n_columns and rng.random() < 0.5:
         plain = forest.replace(inputs=None)
