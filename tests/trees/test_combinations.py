@@ -106,12 +106,12 @@ def test_marginal_losses(goal):
 
 
 def test_many_columns_are_sampled_with_standard_errors():
-    model, X, _ = fitted(noise_columns=11)
-    explanation = pyshap.TreeExplainer(model, X[2:3])(X[:1])
+    model, X, _ = fitted(noise_columns=9)
+    explanation = pyshap.TreeExplainer(model, X[2:10])(X[:1])
     assert explanation.method == "kernel" and explanation.converged.all()
     assert_allclose(explanation.values.sum(1) + explanation.base_values, model.predict(X[:1]))
     forest = pyshap.importers.import_model(model)
-    numbers = forest.inputs.read(X[:3])
+    numbers = forest.inputs.read(X[:10])
     game = oracle.marginal_game(
         lambda mixed: forest.predict(forest.inputs.compute(mixed)), numbers[:1], numbers[2:]
     )
