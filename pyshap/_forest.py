@@ -2,6 +2,7 @@
 
 import copy
 import operator
+import os
 from collections.abc import Sequence
 from typing import Any, Literal, Self, get_args
 
@@ -15,6 +16,7 @@ from pyshap._threads import thread_count
 
 # In the order of pyshap_link.
 Link = Literal["identity", "logistic", "softmax", "exp", "softplus", "signed_square"]
+_NO_LINK = -1
 
 # Bits of split_flags and of code_flags; pyshap.h explains them.
 MISSING_LEFT, MARKER_IS_MISSING = 1, 2
@@ -166,7 +168,7 @@ class Forest:
 
         self._check_description()
         self.native = NativeForest(
-            link=get_args(Link).index(link or "identity"),
+            link=_NO_LINK if link is None else get_args(Link).index(link),
             **{name: getattr(self, name) for name in _NATIVE_FIELDS},
         )
         self.inputs = self._fitting(inputs or Inputs(self.n_columns, names=feature_names))
@@ -274,6 +276,28 @@ class Forest:
             tree_round=self.tree_round[kept],
             **arrays,
         )
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the trees to a file that the C library loads with ``pyshap_forest_load``.
+
+        The file holds no names and no levels. A C caller gives a row as numbers in the order of
+        ``inputs.names``, with each level as its position in ``inputs.levels``.
+
+        Raises
+        ------
+        InvalidModelError
+            If the columns are computed from the table, which C cannot do.
+        """
+        if not self.inputs.are_columns:
+            raise InvalidModelError(
+                "This model's trees split on columns that are computed from the table (by a "
+                "pipeline's steps, CatBoost's encoding of levels or each member of an ensemble), "
+                "which C cannot do. Export a model that was fitted on the encoded columns."
+            )
+        from pyshap._archive import atomic_writer
+
+        with atomic_writer(path) as stream:
+            stream.write(self.native.serialize())
 
     def to_state(self) -> dict[str, Any]:
         """Return the forest as nested dicts and lists of JSON values and numeric arrays."""

@@ -92,6 +92,11 @@ class Inputs:
         """The input that gets the credit for each forest column."""
         return np.arange(self.n_inputs, dtype=np.int32)
 
+    @property
+    def are_columns(self) -> bool:
+        """Whether the forest's columns are the inputs themselves, with levels as their codes."""
+        return type(self) is Inputs
+
     def align(self, X: Any) -> Table:
         """Return the model's input columns of any table, in the model's order."""
         return as_table(X).align(self.names, self.n_inputs)

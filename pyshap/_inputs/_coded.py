@@ -55,6 +55,11 @@ class CodedInputs(Inputs):
             levels = list(takewhile(str.isascii, levels))
         return Inputs._code_of_level(levels)
 
+    @property
+    def are_columns(self) -> bool:
+        """Whether the forest's columns are the inputs themselves, with levels as their codes."""
+        return True
+
     def to_state(self) -> dict[str, Any]:
         """Return the rules as nested dicts and lists of JSON values and numeric arrays."""
         own = ("level_lists", "own_codes", "refuses_unseen", "narrows_integers")

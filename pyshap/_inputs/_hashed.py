@@ -63,6 +63,11 @@ class HashedInputs(Inputs):
         """The input that gets the credit for each forest column; for a combination, the first."""
         return np.array([*range(self.n_inputs), *self._computed_input], np.int32)
 
+    @property
+    def are_columns(self) -> bool:
+        """Whether the forest's columns are the inputs themselves, with levels as their codes."""
+        return not self.one_hot
+
     def compute(self, numbers: NDArray[Any]) -> NDArray[Any]:
         """Return the forest's columns for rows of `read`."""
         if not self.one_hot:

@@ -20,6 +20,7 @@ _FORMATS = "XGBoost's JSON or UBJSON, LightGBM's text, or CatBoost's cbm or JSON
 # The opening bytes of files that people pass by mistake: what they are, and the way out.
 _MISTAKES = {
     b"\x80": "a pickle, which can run any code. If you trust it, load it and pass the model",
+    b"\x89PSF": "a forest exported for C, without names and levels. Pass the model it came from",
     b"binf": "in XGBoost's old binary format. Have XGBoost save it as JSON",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
     b"PK": "a zip archive. Unpack it first",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pyshap._errors import InvalidModelError
 from pyshap._forest import MARKER_IS_MISSING, Forest
-from pyshap._inputs import CodedInputs, HashedInputs, Inputs, StackedInputs
+from pyshap._inputs import CodedInputs, Inputs, StackedInputs
 from pyshap.importers import _routing, _table
 from pyshap.importers._sklearn_trees import own_output
 from pyshap.importers._source import Source, is_a, not_additive, not_fitted
@@ -88,7 +88,7 @@ def _obstacle(model: Any, forests: list[Forest]) -> str | None:
 
 
 def _reads_plain_numbers(inputs: Inputs) -> bool:
-    return type(inputs) in (Inputs, CodedInputs, HashedInputs) and not inputs.level_numbers()
+    return inputs.are_columns and not inputs.levels
 
 
 def _uses_marker(forest: Forest) -> bool:
