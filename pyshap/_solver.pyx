@@ -1,49 +1,21 @@
 """The least-squares solver of the C library, over memoryviews."""
 
-from libc.stdint cimport int32_t
-
+from pyshap cimport capi
 from pyshap._core cimport Call, borrow_matrix
-from pyshap.capi cimport pyshap_matrix, pyshap_run_options, pyshap_status
-
-
-cdef extern from "pyshap_solver.h" nogil:
-    enum:
-        PYSHAP_WEIGHTS_DIAGONAL
-        PYSHAP_WEIGHTS_DENSE
-        PYSHAP_WEIGHTS_COVARIANCE
-
-    ctypedef struct pyshap_solver_options:
-        size_t size
-        const pyshap_matrix* weights
-        int32_t weighting
-        int32_t constrain_sum
-        const char* instruction_set
-
-    ctypedef struct pyshap_solver:
-        pass
-
-    pyshap_status pyshap_solver_create(
-        const pyshap_matrix* design, const pyshap_solver_options* options,
-        const pyshap_run_options* run, pyshap_solver** solver)
-    void pyshap_solver_free(pyshap_solver* solver)
-    size_t pyshap_solver_rank(const pyshap_solver* solver)
-    pyshap_status pyshap_solver_solve(
-        const pyshap_solver* solver, const pyshap_matrix* targets, const double* totals,
-        double* out, size_t out_length, double* residuals, size_t residuals_length,
-        const pyshap_run_options* run)
+from pyshap.capi cimport pyshap_matrix, pyshap_solver_options, pyshap_status
 
 
 cdef dict WEIGHTINGS = {
-    "diagonal": PYSHAP_WEIGHTS_DIAGONAL,
-    "dense": PYSHAP_WEIGHTS_DENSE,
-    "covariance": PYSHAP_WEIGHTS_COVARIANCE,
+    "diagonal": capi.PYSHAP_WEIGHTS_DIAGONAL,
+    "dense": capi.PYSHAP_WEIGHTS_DENSE,
+    "covariance": capi.PYSHAP_WEIGHTS_COVARIANCE,
 }
 
 
 cdef class NativeSolver:
     """A factorised design; the C header describes the arguments."""
 
-    cdef pyshap_solver* handle
+    cdef capi.pyshap_solver* handle
 
     def __cinit__(self, design, weights, str weighting, bint constrain_sum):
         cdef pyshap_matrix x, w
@@ -56,15 +28,15 @@ cdef class NativeSolver:
             weights = borrow_matrix(weights, &w)
             options.weights = &w
         with nogil:
-            status = pyshap_solver_create(&x, &options, &call.options, &self.handle)
+            status = capi.pyshap_solver_create(&x, &options, &call.options, &self.handle)
         call.check(status)
 
     def __dealloc__(self):
-        pyshap_solver_free(self.handle)
+        capi.pyshap_solver_free(self.handle)
 
     def rank(self):
         """Return how many combinations of the coefficients are determined."""
-        return pyshap_solver_rank(self.handle)
+        return capi.pyshap_solver_rank(self.handle)
 
     def solve(self, targets, const double[::1] totals, double[:, ::1] out,
               double[:, ::1] residuals, size_t threads):
@@ -84,7 +56,7 @@ cdef class NativeSolver:
             misfit = &residuals[0, 0]
             misfit_length = residuals.shape[0] * residuals.shape[1]
         with nogil:
-            status = pyshap_solver_solve(
+            status = capi.pyshap_solver_solve(
                 self.handle, &y, sums, &out[0, 0], out.shape[0] * out.shape[1], misfit,
                 misfit_length, &call.options)
         call.check(status)

@@ -15,6 +15,8 @@ __all__ = ["LeastSquares"]
 
 Floats = NDArray[np.float64]
 
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
 
 def _numbers(array: ArrayLike, name: str, dimensions: tuple[int, ...]) -> NDArray[Any]:
     numbers = np.asarray(array)
@@ -23,7 +25,8 @@ def _numbers(array: ArrayLike, name: str, dimensions: tuple[int, ...]) -> NDArra
     if numbers.ndim not in dimensions:
         wanted = " or ".join(f"{count}-D" for count in dimensions)
         raise DimensionError(f"The {name} must be {wanted}, but the shape is {numbers.shape}.")
-    return np.require(numbers, np.float32 if numbers.dtype == np.float32 else np.float64, "A")
+    usable = numbers.dtype in _FLOATS and numbers.flags.aligned
+    return numbers if usable else numbers.astype(np.float64)
 
 
 class LeastSquares:

@@ -1,5 +1,4 @@
 #include "api/boundary.hpp"
-#include "pyshap_solver.h"
 #include "solver/wls.hpp"
 
 using namespace pyshap;

@@ -23,6 +23,14 @@ void pack(const double* from, size_t line_step, size_t depth_step, size_t count,
     }
     return;
   }
+  if (line_step == 1) {
+    for (size_t k = 0; k < depth; ++k) {
+      const double* cells = from + k * depth_step;
+      for (size_t line = 0; line < Width; ++line)
+        to[k * Width + line] = line < count ? cells[line] : 0;
+    }
+    return;
+  }
   if (count < Width) __builtin_memset(to, 0, depth * Width * sizeof(double));
   for (size_t line = 0; line < count; ++line) {
     for (size_t k = 0; k < depth; ++k)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "error.hpp"
@@ -13,16 +14,27 @@ namespace {
 constexpr double kMostInflation = 1e5;
 constexpr size_t kTargetsPerTask = 4 * kWidestTile;
 
-Dense copy_columns(const Matrix& matrix, size_t first, size_t count, const char* name) {
+double norm_of(const Dense& matrix, const LinalgKernels& kernels) {
+  return std::sqrt(kernels.dot(matrix.values.data(), matrix.values.data(), matrix.values.size()));
+}
+
+Dense copy_columns(const Matrix& matrix, size_t first, size_t count, const char* name,
+                   const LinalgKernels& kernels) {
   Dense copy(matrix.rows, count);
-  for (size_t i = 0; i < matrix.rows; ++i) {
-    double* row = copy.row(i);
-    if (!matrix.is_float32 && matrix.column_stride == sizeof(double) && count > 0) {
-      __builtin_memcpy(row, matrix.address(i, first), count * sizeof(double));
-    } else {
-      for (size_t j = 0; j < count; ++j) row[j] = matrix.at(i, first + j);
+  if (copy.values.empty()) return copy;
+  const bool packed = !matrix.is_float32 && (matrix.column_stride == sizeof(double) || count == 1);
+  if (packed && matrix.row_stride == static_cast<ptrdiff_t>(count * sizeof(double))) {
+    std::memcpy(copy.row(0), matrix.address(0, first), copy.values.size() * sizeof(double));
+  } else if (packed) {
+    for (size_t i = 0; i < matrix.rows; ++i) {
+      std::memcpy(copy.row(i), matrix.address(i, first), count * sizeof(double));
+    }
+  } else {
+    for (size_t i = 0; i < matrix.rows; ++i) {
+      for (size_t j = 0; j < count; ++j) copy.row(i)[j] = matrix.at(i, first + j);
     }
   }
+  if (std::isfinite(norm_of(copy, kernels))) return copy;
   const auto bad = std::find_if(copy.values.begin(), copy.values.end(),
                                 [](double value) { return !std::isfinite(value); });
   if (bad != copy.values.end()) {
@@ -64,28 +76,31 @@ Solver::Solver(const Matrix& design, const Matrix* weights, Weighting weighting,
   require(n_columns > 0, "The design needs at least one column.");
   Algebra algebra(kernels_, run, 0);
   if (weights != nullptr) read_weights(*weights, weighting, algebra);
-  design_ = whiten(copy_columns(design, 0, n_columns, "design"), false, algebra);
+  design_ = whiten(copy_columns(design, 0, n_columns, "design", kernels_), false, algebra);
 
-  double largest = 0;
-  for (const double value : design_.values) largest = std::max(largest, std::abs(value));
-  require(std::isfinite(largest), "The weighted design overflows. Scale the weights down.");
-  if (std::isnormal(largest)) unit_ = std::exp2(std::ilogb(largest));
-  const double shrink = 1 / unit_;
-  for (double& value : design_.values) value *= shrink;
-
-  // The rank threshold of numpy.linalg.lstsq, with the Frobenius norm for the largest singular
-  // value.
-  const double* values = design_.values.data();
-  const double norm = std::sqrt(kernels_.dot(values, values, design_.values.size()));
-  const double tolerance = std::numeric_limits<double>::epsilon() * std::max(norm, 1.0) *
+  double norm = norm_of(design_, kernels_);
+  if (!(norm > 1e-50 && norm < 1e50)) {
+    rescale();
+    norm = std::max(norm_of(design_, kernels_), 1.0);
+  }
+  // The rank threshold of numpy.linalg.lstsq, with this norm for the largest singular value.
+  const double tolerance = std::numeric_limits<double>::epsilon() * norm *
                            static_cast<double>(std::max(n_rows, n_columns));
   if (constrained) eliminate_constraint();
   if (!factorise_gram(tolerance, algebra)) orthogonalise(tolerance, algebra);
 }
 
+void Solver::rescale() {
+  double largest = 0;
+  for (const double value : design_.values) largest = std::max(largest, std::abs(value));
+  require(std::isfinite(largest), "The weighted design overflows. Scale the weights down.");
+  if (std::isnormal(largest)) unit_ = std::exp2(std::ilogb(largest));
+  for (double& value : design_.values) value /= unit_;
+}
+
 void Solver::read_weights(const Matrix& weights, Weighting weighting, Algebra& algebra) {
   const char* name = weighting == Weighting::covariance ? "covariance" : "weights";
-  Dense given = copy_columns(weights, 0, weights.columns, name);
+  Dense given = copy_columns(weights, 0, weights.columns, name, kernels_);
   if (weighting == Weighting::diagonal) {
     root_weights_ = std::move(given.values);
     for (double& weight : root_weights_) {
@@ -211,7 +226,7 @@ void Solver::solve(const Matrix& targets, const double* totals, double* out, dou
     const size_t first = index * kTargetsPerTask;
     const size_t count = std::min(kTargetsPerTask, width - first);
     const double* sums = constrained ? totals + first : nullptr;
-    Dense y = whiten(copy_columns(targets, first, count, "targets"), false, algebra);
+    Dense y = whiten(copy_columns(targets, first, count, "targets", kernels_), false, algebra);
     for (size_t i = 0; i < row_means_.size(); ++i) {
       kernels_.add_multiple(y.row(i), sums, -row_means_[i] * unit_, count);
     }

@@ -33,6 +33,7 @@ class Solver {
   void read_weights(const Matrix& weights, Weighting weighting, Algebra& algebra);
   // F times the matrix or, if `transposed`, F' times it.
   Dense whiten(Dense matrix, bool transposed, Algebra& algebra) const;
+  void rescale();
   void eliminate_constraint();
   bool factorise_gram(double tolerance, Algebra& algebra);
   void orthogonalise(double tolerance, Algebra& algebra);
@@ -42,7 +43,7 @@ class Solver {
   std::vector<double> root_weights_;  // F, if diagonal
   Dense whitener_;                    // F, if dense
   Shape whitener_shape_ = Shape::full;
-  double unit_ = 1;                // the largest magnitude in F X, so that no square overflows
+  double unit_ = 1;                // a power of two, such that no square overflows
   Dense design_;                   // F X N / unit
   std::vector<double> row_means_;  // of F X / unit: the fit of equal coefficients that sum to 1
   Dense basis_;                    // orthonormal rows that span design_'s columns, or empty
