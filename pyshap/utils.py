@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from numbers import Real
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pyshap._errors import UnsupportedError
 from pyshap.tables import Table, as_table
 
 __all__ = ["Summary", "kmeans", "sample"]
@@ -19,7 +21,16 @@ def __getattr__(name: str) -> Any:
     # shap keeps this here too. It lives with the plots, which are not imported until needed.
     if name == "approximate_interactions":
         return import_module("pyshap.plots").approximate_interactions
+    if name in ("hclust", "hclust_ordering", "partition_tree"):
+        return partial(_no_clustering, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _no_clustering(name: str, *args: Any, **kwargs: Any) -> None:
+    raise UnsupportedError(
+        f"pyshap has no utils.{name}: it does not cluster features. To make several columns one "
+        "player, give groups= to any explainer."
+    )
 
 
 def positive_integer(value: Any, name: str, least: int = 1) -> int:

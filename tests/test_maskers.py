@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from pyshap import links, maskers
+from pyshap import links, maskers, utils
 from pyshap._errors import InvalidMaskerError, UnsupportedError
 from pyshap.utils import kmeans, sample
 
@@ -104,6 +104,12 @@ def test_kmeans_equals_that_of_shap():
         ours, theirs = kmeans(data, 5, rounded), shap.kmeans(data, 5, rounded)
         np.testing.assert_allclose(ours.data, theirs.data)
         np.testing.assert_allclose(ours.weights, theirs.weights)
+
+
+def test_utils_has_the_other_names_of_shap():
+    assert utils.approximate_interactions(0, X * X[:, 2:], X)[0] == 2
+    with pytest.raises(UnsupportedError, match="groups="):
+        utils.hclust(X)
 
 
 def test_links_invert():

@@ -11,6 +11,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from pyshap.solver import LeastSquares
+
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
@@ -35,14 +37,27 @@ def similarity_by_distance(n_players: int, theta: float) -> Floats:
 
 
 def spread_pairs(n_players: int, n_pairs: int) -> Bools:
-    """Return at most `n_pairs` distinct pairs, as rows of (pairs, players), ordered by size."""
+    """Return at most `n_pairs` distinct pairs, as rows of (pairs, players), ordered by size.
+
+    There must be more pairs than players, and fewer than all.
+    """
     rng = np.random.default_rng([n_players, n_pairs])
+    while True:
+        design = _one_design(n_players, n_pairs, rng)
+        # Barely more pairs than players can, rarely, leave a player or the errors undetermined.
+        if len(design) > n_players and not LeastSquares(design - 0.5).rank_deficient:
+            return design
+
+
+def _one_design(n_players: int, n_pairs: int, rng: np.random.Generator) -> Bools:
     blocks, movable = [], []
     for size, (count, available) in enumerate(_pairs_by_size(n_players, n_pairs), start=1):
         blocks.append(_draw(n_players, size, count, rng))
         movable += [count < available] * count
     design = np.concatenate(blocks)
-    sweeps = min(_MOST_SWEEPS, round(_EFFORT / (n_pairs**2 * (n_players + 150))))
+    # A swap changes less of a long coalition. Small designs are many, and gain little after one.
+    useful = 1 + n_players // 12 + n_pairs // 400
+    sweeps = min(_MOST_SWEEPS, useful, round(_EFFORT / (n_pairs**2 * (n_players + 150))))
     if sweeps == 0:
         return design
     return _distinct(_move_apart(design, np.flatnonzero(movable), sweeps, rng))
@@ -95,7 +110,7 @@ def _move_apart(
     similarity = np.pad(similarity, 2)
     for _ in range(sweeps):
         # Pairs that move at once do not see each other, so only a few do.
-        for moving in np.array_split(rng.permutation(movable), min(24, len(movable))):
+        for moving in np.array_split(rng.permutation(movable), min(16, len(movable))):
             overlap = rows[moving] @ rows.T
             distance = (sizes[moving, None] + sizes - 2 * overlap).astype(np.intp)
             centred = overlap - sizes[moving, None] * (sizes / p)

@@ -144,7 +144,13 @@ def _sample(weights: Floats, count: int, rng: np.random.Generator) -> tuple[Indi
 
 def _ladder(sampler: PermutationSampler, level: int) -> Allowance:
     """Give powers of two, so that all rows and rounds share a few designs."""
-    return lambda size: 1 << (sampler.thrifty_pairs(size).bit_length() + level)
+
+    def allowance(size: int) -> float:
+        pairs = max(32, 1 << sampler.thrifty_pairs(size).bit_length()) << level
+        # So near the end, finishing the part is cheaper than another round.
+        return 2 * pairs if all_pairs(size) <= 2 * pairs else pairs
+
+    return allowance
 
 
 def _goal(values: Floats, tol: float) -> Floats:
@@ -181,4 +187,4 @@ def _until_converged(
         if excess <= 1 or tally.is_exact or tally.cost(_ladder(sampler, 0)) > allowed:
             return mean
         # The error falls faster than the square root of the pairs, so ask for less than that says.
-        wanted = 0.6 * units * (excess - 1)
+        wanted = 0.6 * units * (excess**0.75 - 1)

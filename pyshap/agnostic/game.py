@@ -15,6 +15,8 @@ from pyshap.links import Link, identity
 
 # Enough independent parts for their spread to give honest intervals.
 _REPLICATES = 16
+# The link of a sample's mean is biased by about one over its size.
+_LEAST_ROWS_UNDER_LINK = 16
 
 
 def apply_link(link: Link, outputs: Floats) -> Floats:
@@ -202,7 +204,11 @@ class JointGame(Game):
         coalitions = min(2**count - 2, 5 * count)
         if coalitions * self.cost <= model_rows:
             return
-        self.rows_used = max(1, model_rows // (coalitions * _REPLICATES * self._inner.cost))
+        least = 1 if self._link is identity else _LEAST_ROWS_UNDER_LINK
+        rows = max(least, model_rows // (coalitions * _REPLICATES * self._inner.cost))
+        if rows >= len(self._inner.weights):
+            return
+        self.rows_used = rows
         self.cost = self.rows_used * self._inner.cost
         self.weights, self.is_sample = np.full(_REPLICATES, 1 / _REPLICATES), True
         self._offsets = np.random.default_rng([self._seed, 2]).random((_REPLICATES, self.n_players))

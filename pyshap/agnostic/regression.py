@@ -8,6 +8,8 @@ covariance ``K(u, w) = sinh(a u.w)``, and its own Shapley values are added to ``
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -74,11 +76,17 @@ class _ErrorModel:
         self.weights = influence * (risk / influence.sum()) / precision[usable]
 
 
+@cache
+def _quadrature() -> tuple[Floats, Floats]:
+    """Return a Gauss-Legendre rule on [0, 1]. The integrands are near exp(2t): 8 nodes do."""
+    nodes, weights = np.polynomial.legendre.leggauss(8)
+    return (nodes + 1) / 2, weights / 2
+
+
 def _prior(signs: Floats, theta: float) -> tuple[Floats, float]:
     """Return the Shapley values of each function K(u, .), and the risk of estimating zero."""
     p = signs.shape[1]
-    nodes, weights = np.polynomial.legendre.leggauss(8)
-    nodes, weights = (nodes + 1) / 2, weights / 2
+    nodes, weights = _quadrature()
     scale = 2 * theta / (1 + theta) ** p  # that of similarity_by_distance
     # A player's value depends only on how many of the others are present.
     others = np.arange(p)[:, None]

@@ -47,6 +47,12 @@ _enumeration = lru_cache(maxsize=18)(Enumeration)
 _regression = lru_cache(maxsize=96)(Regression)
 
 
+def forget_designs() -> None:
+    """Free the cached designs. They are rebuilt, identically, when next needed."""
+    _enumeration.cache_clear()
+    _regression.cache_clear()
+
+
 def all_pairs(n_players: int) -> float:
     """Count the pairs between the empty and the full coalition; infinite if far too many."""
     return 2 ** max(n_players - 1, 0) - 1 if n_players <= MOST_PLAYERS else math.inf
@@ -88,8 +94,8 @@ class KernelSampler(PermutationSampler):
         return min(n_players, -(-count // step) * step)
 
     def fewest_pairs(self, size: int) -> int:
-        """Return one pair for each player."""
-        return size if size <= MOST_REGRESSION_PLAYERS else super().fewest_pairs(size)
+        """Return one pair for each player, and one for the errors."""
+        return size + 1 if size <= MOST_REGRESSION_PLAYERS else super().fewest_pairs(size)
 
     def thrifty_pairs(self, size: int) -> int:
         """Return 1.3 pairs for each player; with fewer the fit amplifies its errors."""

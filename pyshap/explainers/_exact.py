@@ -50,14 +50,15 @@ class ExactExplainer(AgnosticExplainer):
         silent: bool = False,
         *,
         outputs: Any = None,
+        nsamples: int | str | None = None,
     ) -> Explanation:
         """Explain the rows of `X`.
 
         Parameters
         ----------
-        max_evals : int
-            Refuse a row with more coalitions than this. Columns in which it agrees with the whole
-            background do not count.
+        max_evals, nsamples : int
+            Two names for the most coalitions. A row with more is refused or, if `Explainer` chose
+            this class, sampled. Columns in which it agrees with the whole background do not count.
         interactions : bool or int
             True or 2 gives pairwise interactions, (rows, features, features); 1 gives none.
         X, main_effects, error_bounds, batch_size, silent, outputs
@@ -69,7 +70,7 @@ class ExactExplainer(AgnosticExplainer):
             )
         results = self._enumerate(
             X,
-            max_evals,
+            max_evals if nsamples is None else nsamples,
             interactions is True or interactions == 2,
             main_effects=main_effects,
             batch_size=batch_size,
@@ -80,17 +81,17 @@ class ExactExplainer(AgnosticExplainer):
 
     @by_partition
     def shap_values(
-        self, X: Any, max_evals: int | str = DEFAULT_MAX_EVALS, silent: bool = False
+        self, X: Any, nsamples: int | str = DEFAULT_MAX_EVALS, silent: bool = False
     ) -> Floats:
         """Return the values alone, (rows, features) or (rows, features, outputs)."""
-        return self._enumerate(X, max_evals, False, silent=silent).array()
+        return self._enumerate(X, nsamples, False, silent=silent).array()
 
     @by_partition
     def shap_interaction_values(
-        self, X: Any, max_evals: int | str = DEFAULT_MAX_EVALS, silent: bool = False
+        self, X: Any, nsamples: int | str = DEFAULT_MAX_EVALS, silent: bool = False
     ) -> Floats:
         """Return symmetric (rows, features, features) interactions; rows sum to the values."""
-        return self._enumerate(X, max_evals, True, silent=silent).array()
+        return self._enumerate(X, nsamples, True, silent=silent).array()
 
     def _enumerate(self, X: Any, max_evals: int | str, pairwise: bool, **options: Any) -> Results:
         limit = (

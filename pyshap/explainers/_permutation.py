@@ -142,23 +142,26 @@ class SamplingExplainer(AgnosticExplainer):
     model, data
         See `KernelExplainer`.
     **kwargs
-        ``link``, ``feature_names``, ``output_names``, ``model_output``, ``groups`` and ``seed``.
+        ``feature_names``, ``output_names``, ``model_output``, ``groups`` and ``seed``.
     """
 
     algorithm = "sampling"
     _drops_single_output = False
 
     def __init__(self, model: Any, data: Any, **kwargs: Any) -> None:
+        if links.as_link(kwargs.get("link")) is not links.identity:
+            raise UnsupportedError("SamplingExplainer takes no link. Use KernelExplainer.")
         super().__init__(model, data, **kwargs)
 
     @by_partition
     def __call__(
-        self, X: Any, y: None = None, nsamples: int | str = 2000, **options: Any
+        self, X: Any, y: None = None, nsamples: int | str | None = None, **options: Any
     ) -> Explanation:
         """Explain the rows of `X`, with `nsamples` model rows for each.
 
-        ``"auto"`` is 1,000 for each feature. The options are ``main_effects``, ``error_bounds``,
-        ``batch_size``, ``outputs`` and ``silent``, as in `KernelExplainer`.
+        The default is 2,000, or 64 for each feature if that is more; ``"auto"`` is 1,000 for each.
+        The options are ``main_effects``, ``error_bounds``, ``batch_size``, ``outputs`` and
+        ``silent``, as in `KernelExplainer`.
         """
         if y is not None:
             raise UnsupportedError("SamplingExplainer explains outputs, not losses; leave y out.")
@@ -172,8 +175,9 @@ class SamplingExplainer(AgnosticExplainer):
         """Return the values alone, (rows, features) or (rows, features, outputs)."""
         return self._explain(X, partial(self._work, nsamples), silent=silent).array()
 
-    def _work(self, nsamples: int | str, game: Game) -> Task[Estimate]:
-        if nsamples == "auto":
-            nsamples = 1000 * max(1, int(game.varying().sum()))
+    def _work(self, nsamples: int | str | None, game: Game) -> Task[Estimate]:
+        if nsamples in (None, "auto"):
+            count = max(1, int(game.varying().sum()))
+            nsamples = 1000 * count if nsamples else max(2000, 64 * count)
         budget = Budget(model_rows=positive_integer(nsamples, "nsamples"))
         return estimate(game, PermutationSampler(), budget, self.seed)

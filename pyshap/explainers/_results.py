@@ -105,6 +105,8 @@ class Results:
         if error_bounds:
             margin = 0 if error is None else _NORMAL_95 * error
             lower, upper = values - margin, values + margin
+        kinds = () if self._grouped else rows.kinds
+        categorical = [name for name, kind in zip(names, kinds, strict=False) if kind == "category"]
         result = Explanation(
             values,
             self.base.reshape(len(values), *self.base_shape),
@@ -118,6 +120,7 @@ class Results:
             error_std=error,
             main_effects=self._shaped(self.main_effects, moved),
             interactions=self.values.ndim == 4,
+            categorical_features=categorical or None,
             **self.record,
         )
         return result[0] if rows.is_single_row else result

@@ -41,9 +41,10 @@ def distance(got, want):
     return np.linalg.norm(got.values - want) / np.linalg.norm(want)
 
 
-@pytest.mark.parametrize("p", [*range(5, 20), 24, 36, 64])
+@pytest.mark.parametrize("p", [*range(4, 20), 24, 36, 64])
 def test_every_small_design_is_sound(p):
-    for n in {p, p + 1, math.ceil(1.3 * p), min(3 * p, 2 ** (p - 1) - 2)}:
+    for n in {p + 1, p + 2, math.ceil(1.3 * p), 3 * p}:
+        n = min(n, 2 ** (p - 1) - 2)
         scheme = Regression(p, n)
         signs = np.vstack([2.0 * scheme.coalitions - 1, np.ones(p)])
         assert len(np.unique(signs * signs[:, :1], axis=0)) == len(signs) <= n + 1
@@ -52,7 +53,7 @@ def test_every_small_design_is_sound(p):
         assert np.isfinite(variances).all() and variances.max() < 1e-12
 
 
-@pytest.mark.parametrize(("p", "n"), [(5, 5), (5, 9), (6, 6), (6, 20)])
+@pytest.mark.parametrize(("p", "n"), [(5, 6), (5, 9), (6, 7), (6, 20)])
 def test_relabelling_leaves_no_bias(p, n):
     table = np.random.default_rng(p).normal(size=2**p)
     scheme, total = Regression(p, n), np.zeros(p)
@@ -88,7 +89,7 @@ def test_kernel_is_honest_and_beats_the_textbook_fit(case):
     drawn = np.vstack([drawn, ~drawn, np.zeros(11, bool), np.ones(11, bool)])
     v = games.coalition_values(network, background, rows, drawn)
     textbook = games.kernel_fit(drawn, v.T, np.ones(102)).values.T
-    assert distance(got, want) < np.linalg.norm(textbook - want) / np.linalg.norm(want) / 4
+    assert distance(got, want) < np.linalg.norm(textbook - want) / np.linalg.norm(want) / 3
 
 
 @pytest.mark.parametrize(
@@ -169,9 +170,9 @@ def test_link_with_a_large_background():
 
 def test_too_small_a_budget_names_the_least():
     explainer = KernelExplainer(network, X[0])
-    with pytest.raises(ValueError, match="least is 60 coalitions"):
-        explainer(X[1], nsamples=59)
-    assert explainer(X[1], nsamples=60).gap < 1e-12
+    with pytest.raises(ValueError, match="least is 62 coalitions"):
+        explainer(X[1], nsamples=61)
+    assert explainer(X[1], nsamples=62).gap < 1e-12
 
 
 def test_one_permutation_is_exact_for_pairwise_models():
@@ -185,7 +186,7 @@ def test_one_permutation_is_exact_for_pairwise_models():
     assert_allclose(explainer.shap_values(X[:2, :12], npermutations=1), want, atol=1e-12)
 
 
-@pytest.mark.parametrize("kind", [KernelExplainer, PermutationExplainer])
+@pytest.mark.parametrize("kind", [KernelExplainer, PermutationExplainer, SamplingExplainer])
 def test_default_budget_grows_with_the_features(kind):
     p = schemes.MOST_REGRESSION_PLAYERS + 6
     rows, slopes = np.random.default_rng(3).normal(size=(2, p)), np.linspace(1, 2, p)

@@ -61,6 +61,7 @@ def test_models_that_are_no_sum_of_trees_fall_back(model):
 def test_a_chosen_explainer_keeps_to_max_evals():
     got = Explainer(total, X[:10])(X[10:12], max_evals=500)
     assert got.method == "kernel" and got.error_std.all()
+    assert np.array_equal(Explainer(total, X[:10]).shap_values(X[10:12], nsamples=500), got.values)
     assert Explainer(lambda Z: Z[:, :1], X)(X[:2], max_evals=100).shape == (2, 12)
 
 
