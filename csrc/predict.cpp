@@ -50,14 +50,18 @@ void predict_row(const Forest& forest, const Matrix& x, size_t row, double* marg
   }
 }
 
-void apply_link(const Forest& forest, const double* margins, double* responses) {
-  const std::span outputs(responses, forest.n_outputs);
-  for (double& response : outputs) response = respond(forest.link, *margins++ * forest.link_scale);
-  if (forest.link != PYSHAP_LINK_SOFTMAX) return;
-  const double largest = *std::max_element(outputs.begin(), outputs.end());
-  double total = 0;
-  for (double& margin : outputs) total += margin = std::exp(margin - largest);
-  for (double& margin : outputs) margin /= total;
+void apply_link(const Forest& forest, const double* margins, size_t rows, double* responses) {
+  const pyshap_link link = forest.link;
+  const double scale = forest.link_scale;
+  for (size_t i = 0; i < rows * forest.n_outputs; ++i)
+    responses[i] = respond(link, margins[i] * scale);
+  for (size_t row = 0; link == PYSHAP_LINK_SOFTMAX && row < rows; ++row) {
+    const std::span outputs(responses + row * forest.n_outputs, forest.n_outputs);
+    const double largest = std::ranges::max(outputs);
+    double total = 0;
+    for (double& output : outputs) total += output = std::exp(output - largest);
+    for (double& output : outputs) output /= total;
+  }
 }
 
 void predict(const Forest& forest, const Matrix& x, bool with_link, double* out, Run& run) {
@@ -68,7 +72,7 @@ void predict(const Forest& forest, const Matrix& x, bool with_link, double* out,
                  for (size_t row = task * kRowsPerTask; row < end; ++row) {
                    double* outputs = out + row * forest.n_outputs;
                    predict_row(forest, x, row, outputs);
-                   if (with_link) apply_link(forest, outputs, outputs);
+                   if (with_link) apply_link(forest, outputs, 1, outputs);
                  }
                });
 }

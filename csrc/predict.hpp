@@ -20,8 +20,8 @@ void predict_row(const Forest& forest, const Matrix& x, size_t row, double* marg
 
 inline double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
-// Turns the n_outputs margins of one row into responses; the two may be the same array.
-void apply_link(const Forest& forest, const double* margins, double* responses);
+// Turns rows of n_outputs margins into responses; the two may be the same array.
+void apply_link(const Forest& forest, const double* margins, size_t rows, double* responses);
 
 // Writes rows x n_outputs margins or responses.
 void predict(const Forest& forest, const Matrix& x, bool with_link, double* out, Run& run);

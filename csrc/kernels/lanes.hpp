@@ -107,9 +107,10 @@ using Vec [[gnu::vector_size(8 * kLanes)]] = double;
 // Sets of rows travel as bits, lane 0 lowest. What follows turns lanes into bits and back; bits
 // beyond the lanes are ignored.
 
-using Words [[gnu::vector_size(sizeof(Vec)), gnu::aligned(8), gnu::may_alias]] = int64_t;
-using Codes [[gnu::vector_size(sizeof(Vec)), gnu::aligned(4), gnu::may_alias]] = uint32_t;
-using Shorts [[gnu::vector_size(sizeof(Vec)), gnu::aligned(2), gnu::may_alias]] = int16_t;
+// Pointers to these, and to Vec, must be aligned to the vector's size.
+using Words [[gnu::vector_size(sizeof(Vec)), gnu::may_alias]] = int64_t;
+using Codes [[gnu::vector_size(sizeof(Vec)), gnu::may_alias]] = uint32_t;
+using Shorts [[gnu::vector_size(sizeof(Vec)), gnu::may_alias]] = int16_t;
 constexpr size_t kCodeLanes = 2 * kLanes;
 constexpr size_t kShortLanes = 4 * kLanes;
 
@@ -153,7 +154,7 @@ using Mask = Words;
 
 struct MaskTable {
   alignas(sizeof(Vec)) int64_t rows[1 << kLanes][kLanes]{};
-  int16_t short_bits[kShortLanes]{};
+  alignas(sizeof(Vec)) int16_t short_bits[kShortLanes]{};
 
   constexpr MaskTable() {
     for (size_t bits = 0; bits < 1 << kLanes; ++bits) {

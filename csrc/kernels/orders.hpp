@@ -14,6 +14,7 @@ struct Fork {
   uint16_t player;  // counted among the pair's players
   uint16_t level;   // how many forks above it went the explained row's way
   bool starts_tree;
+  bool jumps;  // false if an earlier fork has taken over its jumps
   uint32_t output;
 };
 
@@ -29,7 +30,8 @@ struct Forks {
 struct OrderKernels {
   // Player j joins at step steps[j * kOrders + order], from 1 to n_players. Adds each change of the
   // margins to changes[(order * (n_players + 2) + step) * n_outputs + output]. `levels` has room
-  // for 2 * kOrders numbers for each level, and for one level more.
+  // for 2 * kOrders numbers for each level, and for one level more. It and `steps` start a cache
+  // line.
   void (*add_changes)(const Forks& forks, const int16_t* steps, size_t n_players, size_t n_outputs,
                       int16_t* levels, double* changes);
 };

@@ -57,7 +57,7 @@ struct LeafIndex {
 };
 
 struct TableKernels {
-  // Writes the index of each of the tile's 64 lanes.
+  // Writes the index of each of the tile's 64 lanes, to memory that starts a cache line.
   void (*index)(const Condition* conditions, size_t n_conditions, const uint64_t* left,
                 uint16_t* index);
 

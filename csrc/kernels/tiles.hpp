@@ -17,7 +17,8 @@ struct Source {
 };
 
 // Source s starts at values + s * pitch: doubles, or 32-bit codes for a categorical one. Sums over
-// the tile's rows have the same layout, with one line of `pitch` doubles for each effect.
+// the tile's rows have the same layout, with one line of `pitch` doubles for each effect. Every
+// source and line starts a cache line.
 struct Tile {
   double* values;
   uint64_t* missing;  // per source

@@ -1,12 +1,15 @@
 #include "response/estimate.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
+#include <queue>
 
 #include "error.hpp"
 #include "predict.hpp"
 #include "response/pair_game.hpp"
+#include "response/regression.hpp"
 
 namespace pyshap {
 namespace {
@@ -16,14 +19,16 @@ constexpr size_t kMaxDraws = 4096;  // for one explained row
 // A background is sampled if it has more rows than this, or if their moments take more cells.
 constexpr size_t kMaxWholeRows = 1024;
 constexpr size_t kMaxWholeCells = size_t{1} << 20;
-constexpr size_t kRowsBetweenChecks = 64;
+// A sample never stops on fewer rows: they may all have missed a rare kind.
+constexpr size_t kLeastSampledRows = 256;
 
 // Estimates one explained row at a time.
 class Estimator {
  public:
   Estimator(const Game& game, const ResponseJob& job, std::span<const double> cumulative_weights,
             Run& run, size_t worker)
-      : background_(game.background),
+      : game_(game),
+        background_(game.background),
         job_(job),
         cumulative_weights_(cumulative_weights),
         run_(run),
@@ -31,13 +36,16 @@ class Estimator {
         n_margins_(game.forest.n_outputs),
         n_outputs_(job.response.n_outputs()),
         n_cells_(game.n_players * n_outputs_),
-        pair_(game) {}
+        partings_(game),
+        pair_(game),
+        row_margins_(n_margins_) {}
 
   // Returns whether the tolerance was met.
   bool explain(const Matrix& x, size_t row) {
     // The same stream for every row, so that a row's values do not depend on its neighbours.
-    random_.seed(job_.seed);
-    pair_.set_row(x, row);
+    random_ = {Random{job_.seed}()};
+    partings_.set_row(x, row);
+    predict_row(game_.forest, x, row, row_margins_.data());
     values.assign(n_cells_, 0);
     variances.assign(n_cells_, 0);
     const Response response = job_.for_row(row);
@@ -51,9 +59,32 @@ class Estimator {
   std::vector<double> variances;
 
  private:
-  void set_partner(size_t partner) {
+  void set_pair(size_t lane, size_t partner) {
     run_.poll(worker_);
-    pair_.set_partner(partner);
+    pair_.set_pair(partings_.of(lane), row_margins_.data(),
+                   &background_.margins[partner * n_margins_]);
+  }
+
+  // Sets the pair to each background row that is wanted, and calls play(row).
+  template <typename Wanted, typename Play>
+  void for_partners(const Wanted& wanted, const Play& play) {
+    for (size_t first = 0; first < background_.rows; first += kTileRows) {
+      const Tile& tile = background_.tiles[first / kTileRows];
+      uint64_t lanes = 0;
+      for (size_t lane = 0; lane < tile.rows; ++lane)
+        lanes |= uint64_t{wanted(first + lane)} << lane;
+      if (lanes != 0) partings_.find(tile, lanes);
+      for (; lanes != 0; lanes &= lanes - 1) {
+        const size_t lane = std::countr_zero(lanes);
+        set_pair(lane, first + lane);
+        play(first + lane);
+      }
+    }
+  }
+
+  template <typename Play>
+  void for_partners(const Play& play) {
+    for_partners([](size_t) { return true; }, play);
   }
 
   // How many times too large the worst variance is.
@@ -65,8 +96,7 @@ class Estimator {
   }
 
   void enumerate_all(const Response& response) {
-    for (size_t partner = 0; partner < background_.rows; ++partner) {
-      set_partner(partner);
+    for_partners([&](size_t partner) {
       require(pair_.n_players() <= PairGame::kMaxEnumerated,
               "Exact values on this scale are limited to ", PairGame::kMaxEnumerated,
               " features that matter for a pair of rows, but here ", pair_.n_players(),
@@ -74,7 +104,7 @@ class Estimator {
       sums_.assign(n_cells_, 0);
       pair_.enumerate(response, sums_.data());
       for (size_t i = 0; i < n_cells_; ++i) values[i] += background_.weights[partner] * sums_[i];
-    }
+    });
   }
 
   // Each background row is a stratum. After one draw for each, more go where the spread is.
@@ -84,41 +114,43 @@ class Estimator {
     squares_.assign(rows * n_cells_, 0);
     draws_.assign(rows, 0);
     spreads_.resize(rows);
-    for (size_t partner = 0; partner < rows; ++partner) {
-      set_partner(partner);
+    for_partners([&](size_t partner) {
       if (pair_.is_cheap_to_enumerate()) {
         pair_.enumerate(response, &sums_[partner * n_cells_]);
       } else {
         draw_until(response, partner, 1);
       }
-    }
-    for (size_t spent = rows; pool_strata(), excess() > 1;) {
-      if (spent >= kMaxDraws) return false;
-      // Neyman allocation: draws in proportion to weight times spread, for the variance allowed.
-      double variance = 0;
-      for (size_t r = 0; r < rows; ++r)
-        variance += spreads_[r] * spreads_[r] / std::max(draws_[r], 1.0);
-      const double total = std::accumulate(spreads_.begin(), spreads_.end(), 0.0);
-      const double per_spread =
-          std::min(1.1 * excess() * total / variance, static_cast<double>(kMaxDraws) / total);
-      const size_t before = spent;
-      size_t neediest = 0;
-      for (size_t r = 0; r < rows; ++r) {
-        const auto need = [&](size_t i) { return spreads_[i] / std::max(draws_[i], 1.0); };
-        if (need(r) > need(neediest)) neediest = r;
-        spent += add_draws(response, r, std::round(per_spread * spreads_[r]));
-      }
-      if (spent == before) spent += add_draws(response, neediest, draws_[neediest] + 1);
+    });
+    for (pool_strata(); excess() > 1; pool_strata()) {
+      if (std::accumulate(draws_.begin(), draws_.end(), 0.0) >= kMaxDraws) return false;
+      const std::vector<double> wanted = allocate_draws();
+      for_partners([&](size_t partner) { return wanted[partner] > draws_[partner]; },
+                   [&](size_t partner) { draw_until(response, partner, wanted[partner]); });
     }
     return true;
   }
 
-  size_t add_draws(const Response& response, size_t partner, double wanted) {
-    if (!(wanted > draws_[partner])) return 0;
-    const auto added = static_cast<size_t>(wanted - draws_[partner]);
-    set_partner(partner);
-    draw_until(response, partner, wanted);
-    return added;
+  // Adds the draws that lower the summed variance most, until the worst one should be low enough.
+  std::vector<double> allocate_draws() const {
+    std::vector<double> wanted = draws_;
+    std::priority_queue<std::pair<double, size_t>> gains;
+    double variance = 0;
+    const auto offer = [&](size_t r) {
+      gains.emplace(spreads_[r] / (wanted[r] * (wanted[r] + 1)), r);
+    };
+    for (size_t r = 0; r < wanted.size(); ++r) {
+      if (draws_[r] > 0) variance += spreads_[r] / draws_[r], offer(r);
+    }
+    const double allowed = 0.92 * variance / excess();
+    double spent = std::accumulate(draws_.begin(), draws_.end(), 0.0);
+    do {
+      const auto [gain, r] = gains.top();
+      gains.pop();
+      variance -= gain;
+      ++wanted[r];
+      offer(r);
+    } while (++spent < kMaxDraws && variance > allowed);
+    return wanted;
   }
 
   void draw_until(const Response& response, size_t partner, double wanted) {
@@ -145,70 +177,49 @@ class Estimator {
         variances[i] += variance / count;
         spread += variance;
       }
-      spreads_[partner] = std::sqrt(spread);
+      spreads_[partner] = spread;
     }
   }
 
-  // Draws background rows by weight. Their responses have a known mean, so a regression on them
-  // lowers the variance, and it makes the values add up exactly.
+  // Draws background rows by weight, a tile at a time.
   bool sample_rows(const Response& response) {
-    std::vector<double> expected(n_outputs_);
-    response.expected(background_, expected.data());
-    std::vector<double> offsets(n_margins_);
-    std::vector<double> offset_sums(n_outputs_);
-    std::vector<double> offset_squares(n_outputs_);
-    std::vector<double> products(n_cells_);
+    Regression regression(response, background_, n_cells_);
     std::vector<double> sample(2 * n_cells_);
-    sums_.assign(n_cells_, 0);
-    squares_.assign(n_cells_, 0);
-    for (size_t count = 1; count <= kMaxDraws; ++count) {
-      const size_t partner = draw_partner();
-      sample_pair(response, partner, sample);
-      response(&background_.margins[partner * n_margins_], offsets.data());
-      for (size_t k = 0; k < n_outputs_; ++k) {
-        offset_sums[k] += offsets[k] -= expected[k];
-        offset_squares[k] += offsets[k] * offsets[k];
+    const Buffer cells(game_.sources.size() * kTileRows);
+    std::fill_n(cells.data(), cells.length(), 0);
+    std::vector<uint64_t> missing(game_.sources.size());
+    const Tile tile{cells.data(), missing.data(), kTileRows, kTileRows};
+    bool adds_up = false;
+    while (regression.count() < kMaxDraws) {
+      size_t partners[kTileRows];
+      for (size_t& partner : partners) partner = draw_partner();
+      game_.gather_background(partners, tile);
+      partings_.find(tile, tile.all_rows());
+      for (size_t lane = 0; lane < kTileRows; ++lane) {
+        set_pair(lane, partners[lane]);
+        sample_pair(response, sample);
+        regression.add(partners[lane], sample.data());
       }
-      for (size_t i = 0; i < n_cells_; ++i) {
-        sums_[i] += sample[i];
-        squares_[i] += sample[i] * sample[i];
-        products[i] += sample[i] * offsets[i % n_outputs_];
-      }
-      // Never stop on a few rows: they may all have missed a rare kind.
-      if (count % kRowsBetweenChecks != 0 || count < 4 * kRowsBetweenChecks) continue;
-      const auto n = static_cast<double>(count);
-      bool adds_up = true;
-      for (size_t i = 0; i < n_cells_; ++i) {
-        const size_t k = i % n_outputs_;
-        const double mean_offset = offset_sums[k] / n;
-        const double scatter = offset_squares[k] - n * mean_offset * mean_offset;
-        const double covariation = products[i] - sums_[i] * mean_offset;
-        const bool varies = scatter > 1e-6 * offset_squares[k];
-        const double slope = varies ? covariation / scatter : 0;
-        adds_up &= varies || std::abs(mean_offset) <= 1e-12 * std::abs(expected[k]);
-        values[i] = sums_[i] / n - slope * mean_offset;
-        const double residual = squares_[i] - sums_[i] * sums_[i] / n - slope * covariation;
-        variances[i] = std::max(0.0, residual) / (n * (n - 2));
-      }
+      if (regression.count() < kLeastSampledRows) continue;
+      adds_up = regression.estimate(values.data(), variances.data());
       if (adds_up && excess() <= 1) return true;
-      if (!adds_up && count == kMaxDraws) return average_every_row(response, sample);
     }
-    return false;
+    return !adds_up && average_every_row(response, sample);
   }
 
   // For a background in which too few rows differ from the rest for a sample to meet one.
   bool average_every_row(const Response& response, std::vector<double>& sample) {
     std::ranges::fill(values, 0);
     std::ranges::fill(variances, 0);
-    for (size_t partner = 0; partner < background_.rows; ++partner) {
+    for_partners([&](size_t partner) {
       const double weight = background_.weights[partner];
-      const bool exact = sample_pair(response, partner, sample);
+      const bool exact = sample_pair(response, sample);
       for (size_t i = 0; i < n_cells_; ++i) {
         values[i] += weight * sample[i];
         const double scatter = exact ? 0 : sample[n_cells_ + i] / kSamples - sample[i] * sample[i];
         variances[i] += weight * weight * std::max(0.0, scatter) / (kSamples - 1);
       }
-    }
+    });
     return excess() <= 1;
   }
 
@@ -222,8 +233,7 @@ class Estimator {
 
   // Writes one estimate of the pair's values, then its sums of squares. Returns whether it is
   // exact.
-  bool sample_pair(const Response& response, size_t partner, std::vector<double>& sample) {
-    set_partner(partner);
+  bool sample_pair(const Response& response, std::vector<double>& sample) {
     std::ranges::fill(sample, 0);
     if (pair_.is_cheap_to_enumerate()) return pair_.enumerate(response, sample.data()), true;
     pair_.draw(response, random_, {sample.data(), sample.data() + n_cells_});
@@ -231,6 +241,7 @@ class Estimator {
     return false;
   }
 
+  const Game& game_;
   const Background& background_;
   const ResponseJob& job_;
   std::span<const double> cumulative_weights_;
@@ -239,38 +250,15 @@ class Estimator {
   size_t n_margins_;
   size_t n_outputs_;
   size_t n_cells_;
+  Partings partings_;
   PairGame pair_;
-  std::mt19937_64 random_;  // NOLINT(bugprone-random-generator-seed): seeded for each row
+  std::vector<double> row_margins_;
+  Random random_{};
   std::vector<double> sums_;
   std::vector<double> squares_;
-  std::vector<double> draws_;    // per background row
-  std::vector<double> spreads_;  // per background row: weight times the deviation of a sample
-};
-
-class Stretch final : public PairWeights {
- public:
-  Stretch(const Game& game, const ResponseJob& job, const Matrix& x, Run& run)
-      : background_(game.background), job_(job), margins_(x.rows) {
-    predict(game.forest, x, false, margins_.data(), run);
-  }
-
-  void fill(size_t row, size_t first_partner, size_t count, double* weights) const override {
-    const Response response = job_.for_row(row);
-    double own = 0;
-    response(&margins_[row], &own);
-    for (size_t i = 0; i < count; ++i) {
-      const double margin = background_.margins[first_partner + i];
-      double other = 0;
-      response(&margin, &other);
-      const double slope = margins_[row] == margin ? 1 : (own - other) / (margins_[row] - margin);
-      weights[i] = background_.weights[first_partner + i] * slope;
-    }
-  }
-
- private:
-  const Background& background_;
-  const ResponseJob& job_;
-  std::vector<double> margins_;
+  std::vector<double> draws_;  // per background row
+  std::vector<double>
+      spreads_;  // per background row: the variance that one sample adds, over all cells
 };
 
 }  // namespace
@@ -294,15 +282,6 @@ void estimate_responses(const Game& game, const ResponseJob& job, const Matrix& 
     for (size_t i = 0; errors && i < n_cells; ++i)
       errors[row * n_cells + i] = std::sqrt(estimator.variances[i]);
   });
-}
-
-void rescale_margins(const Game& game, Program& weighted_pairs, const ResponseJob& job,
-                     const Matrix& x, double* values, Run& run) {
-  require(game.forest.n_outputs == 1,
-          "The rescale method is defined for models with one margin. Use the default method.");
-  if (x.rows == 0) return;
-  const Stretch stretch(game, job, x, run);
-  weighted_pairs.run({x, values, game.n_players, &stretch}, run);
 }
 
 }  // namespace pyshap

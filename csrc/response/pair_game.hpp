@@ -1,12 +1,23 @@
 // The game of one explained row against one background row, on the scale of a response.
 #pragma once
 
-#include <random>
-
 #include "kernels/orders.hpp"
+#include "response/partings.hpp"
 #include "response/response.hpp"
 
 namespace pyshap {
+
+// SplitMix64 (Steele, Lea and Flood 2014): the same numbers with every standard library.
+struct Random {
+  uint64_t state;
+
+  uint64_t operator()() {
+    uint64_t z = state += 0x9e3779b97f4a7c15;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+    z = (z ^ z >> 27) * 0x94d049bb133111eb;
+    return z ^ z >> 31;
+  }
+};
 
 // Sums over samples of a pair's Shapley values, each players x outputs of the response.
 struct Moments {
@@ -22,11 +33,8 @@ class PairGame {
 
   explicit PairGame(const Game& game);
 
-  void set_row(const Matrix& x, size_t row);
-  const double* row_margins() const { return row_margins_.data(); }
-
-  // Reduces the trees to the splits that tell the row from this background row.
-  void set_partner(size_t partner);
+  void set_pair(std::span<const Branch> branches, const double* row_margins,
+                const double* partner_margins);
 
   // The players that can change a margin; the others' values are 0.
   size_t n_players() const { return players_.size(); }
@@ -37,34 +45,30 @@ class PairGame {
 
   // Adds kSamplesPerDraw samples, each the mean over a random order and its reverse. Every sample
   // adds up to the difference between the two rows' responses.
-  void draw(const Response& response, std::mt19937_64& random, Moments moments);
+  void draw(const Response& response, Random& random, Moments moments);
 
  private:
-  enum class Side : uint8_t { open, row, partner };
-
-  const Node* reduce(const Node* node, uint16_t level, const Tree& tree);
+  uint16_t number_of(int32_t player);
   void margins_of_coalitions();
 
-  const Game& game_;
   const Forest& forest_;
   const OrderKernels& kernels_;
-  std::vector<double> row_;      // by source
-  std::vector<double> partner_;  // by source
-  std::vector<double> row_margins_;
+  const double* row_margins_ = nullptr;
   const double* partner_margins_ = nullptr;
 
-  std::vector<Side> sides_;        // by the game's player
   std::vector<uint16_t> numbers_;  // by the game's player: its place in players_, plus 1
   std::vector<int32_t> players_;
   std::vector<Fork> forks_;
   std::vector<double> jumps_;
-  bool starts_tree_ = false;
+  std::vector<uint16_t> branch_levels_;
+  std::vector<uint32_t> first_root_;  // by the pair's player: 1 + a fork that starts a tree with it
 
   std::vector<double> margins_;
   std::vector<double> responses_;
+  std::vector<uint8_t> sizes_;  // of the coalitions
   std::vector<uint16_t> orders_;
-  std::vector<int16_t> steps_;
-  std::vector<int16_t> levels_;
+  Buffer steps_;  // these two hold 16-bit numbers
+  Buffer levels_;
 };
 
 }  // namespace pyshap

@@ -35,8 +35,14 @@ void Response::operator()(const double* margins, double* out) const {
     out[0] = log_loss(margins);
     return;
   }
-  apply_link(forest_, margins, out);
+  apply_link(forest_, margins, 1, out);
   if (kind_ == PYSHAP_RESPONSE_SQUARED_LOSS) out[0] = (out[0] - label_) * (out[0] - label_);
+}
+
+void Response::operator()(const double* margins, size_t count, double* out) const {
+  if (kind_ == PYSHAP_RESPONSE_LINK) return apply_link(forest_, margins, count, out);
+  const size_t pitch = forest_.n_outputs;
+  for (size_t row = 0; row < count; ++row) (*this)(margins + row * pitch, out + row * pitch);
 }
 
 double Response::log_loss(const double* margins) const {

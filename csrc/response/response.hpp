@@ -19,6 +19,9 @@ class Response {
   // `out` has room for the forest's outputs; its first n_outputs() entries are the result.
   void operator()(const double* margins, double* out) const;
 
+  // The same for `count` rows of margins; the results are as far apart as those.
+  void operator()(const double* margins, size_t count, double* out) const;
+
   // Writes the mean over the background.
   void expected(const Background& background, double* out) const;
 

@@ -84,8 +84,8 @@ void Game::find_derived_output() {
   std::vector<double> largest(forest.n_outputs);
   double drift = 0;
   for (const Tree& tree : forest.trees) {
-    double low = INFINITY;
-    double high = -INFINITY;
+    double low = HUGE_VAL;
+    double high = -HUGE_VAL;
     for (const Node& node : tree.nodes) {
       if (!node.is_leaf()) continue;
       const double* values = forest.leaf_values(node);
@@ -176,14 +176,18 @@ std::shared_ptr<const Forest> Game::covered_by_background(Run& run) const {
   return std::make_shared<const Forest>(forest, covers);
 }
 
-void Game::read_background_row(size_t row, double* values) const {
-  const Tile& tile = background.tiles[row / kTileRows];
-  const size_t lane = row % kTileRows;
+void Game::gather_background(std::span<const size_t> rows, const Tile& tile) const {
   for (size_t s = 0; s < sources.size(); ++s) {
-    const double* line = tile.values + s * tile.pitch;
-    uint32_t code = 0;
-    std::memcpy(&code, reinterpret_cast<const char*>(line) + lane * sizeof code, sizeof code);
-    values[s] = tile.missing[s] >> lane & 1 ? NAN : sources[s].categorical ? code : line[lane];
+    const size_t size = sources[s].categorical ? sizeof(uint32_t) : sizeof(double);
+    tile.missing[s] = 0;
+    for (size_t lane = 0; lane < rows.size(); ++lane) {
+      const Tile& from = background.tiles[rows[lane] / kTileRows];
+      const size_t from_lane = rows[lane] % kTileRows;
+      std::memcpy(reinterpret_cast<char*>(tile.values + s * tile.pitch) + lane * size,
+                  reinterpret_cast<const char*>(from.values + s * from.pitch) + from_lane * size,
+                  size);
+      tile.missing[s] |= (from.missing[s] >> from_lane & 1) << lane;
+    }
   }
 }
 

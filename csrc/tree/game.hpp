@@ -55,8 +55,8 @@ class Game {
   // The forest with the background's weights as its cover, wherever the background reaches.
   std::shared_ptr<const Forest> covered_by_background(Run& run) const;
 
-  // Writes the row's value or code in each source; a marker has become NaN.
-  void read_background_row(size_t row, double* values) const;
+  // Copies these background rows into a tile over all the sources.
+  void gather_background(std::span<const size_t> rows, const Tile& tile) const;
 
   // Calls visit(node, rows) for each node that some of the tile's `rows` reach.
   template <typename Visit>

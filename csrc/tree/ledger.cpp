@@ -62,7 +62,7 @@ uint32_t Ledger::line_of(Effect effect) {
 
 uint32_t& Ledger::slot_of(Effect effect) {
   const uint64_t mixed = effect.player * 0x9e3779b97f4a7c15 + effect.other * 0xc2b2ae3d27d4eb4f +
-                         effect.output * 0x165667b19e3779f9;
+                         effect.output * 0x165667b19e3779f9U;
   for (size_t at = mixed >> 32;; ++at) {
     uint32_t& slot = slots_[at & (slots_.size() - 1)];
     if (slot == 0 || effects_[slot - 1] == effect) return slot;

@@ -194,7 +194,7 @@ class TableBuilder {
       // Rows crowd into a few entries. Taking tables in turn, no addition waits for the one before.
       constexpr size_t kAtOnce = 4;
       for (size_t first = 0; first < layouts_.size(); first += kAtOnce) {
-        uint16_t index[kAtOnce][kTileRows];
+        alignas(64) uint16_t index[kAtOnce][kTileRows];
         double* counts[kAtOnce];
         const size_t count = std::min(kAtOnce, layouts_.size() - first);
         for (size_t i = 0; i < count; ++i) {
