@@ -8,7 +8,6 @@
  */
 #ifndef PYSHAP_H
 #define PYSHAP_H
-#define PYSHAP_SOLVER_H
 
 #include <stddef.h>
 #include <stdint.h>
