@@ -41,6 +41,7 @@ def spread_pairs(n_players: int, n_pairs: int) -> Bools:
 
     There must be more pairs than players, and fewer than all.
     """
+    assert n_players < n_pairs < 2 ** (n_players - 1) - 1
     rng = np.random.default_rng([n_players, n_pairs])
     while True:
         design = _one_design(n_players, n_pairs, rng)

@@ -69,6 +69,7 @@ def estimate(game: Game, sampler: PermutationSampler, budget: Budget, seed: int)
     Every row starts the same generator afresh, so its values do not depend on the other rows.
     """
     rng = np.random.default_rng(seed)
+    game.replicate()
     count = len(game.weights)
     if budget.coalitions is not None:
         allowed = budget.coalitions * count

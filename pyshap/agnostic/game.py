@@ -73,6 +73,9 @@ class Game(ABC):
     def fit_budget(self, model_rows: int) -> None:  # noqa: B027
         """Become cheap enough for an estimate from so many model rows, if that needs a change."""
 
+    def replicate(self) -> None:  # noqa: B027
+        """Split into independent parts, if the game is random and its error would not show."""
+
     def varying(self) -> Bools:
         """Return which players may matter in any part."""
         found = np.zeros(self.n_players, bool)
@@ -91,15 +94,19 @@ class Game(ABC):
         effects[varying] = alone - self.base
         return effects
 
-    def mean_values(self, coalitions: Bools) -> Task[Floats]:
-        """Return v(S) for each row of (coalitions, players), as (coalitions, outputs)."""
+    def mean_values(self, coalitions: Bools, weights: Floats | None = None) -> Task[Floats]:
+        """Return v(S) for each row of (coalitions, players), as (coalitions, outputs).
+
+        Other `weights`, of shape (means, parts), give (coalitions, means, outputs).
+        """
+        weights = self.weights if weights is None else weights
         parts = np.arange(len(self.weights))
         step = max(1, WAVE_ROWS // len(parts))
-        means = [np.empty((0, len(self.base)))]
+        means = [np.empty((0, *weights.shape[:-1], len(self.base)))]
         for first in range(0, len(coalitions), step):
             query = Query(self.row, parts, coalitions[first : first + step])
             (answer,) = yield from self.values([query])
-            means.append(self.weights @ answer[0])
+            means.append(weights @ answer[0])
         return np.concatenate(means)
 
 
@@ -198,11 +205,27 @@ class JointGame(Game):
         """Return (parts, players): False where the row agrees with the whole background."""
         return np.tile(self._varying, (len(parts), 1))
 
+    def totals(self, parts: Indices) -> Floats:
+        """Return (parts, outputs). Each share of the draws has an empty coalition of its own."""
+        if not self._inner.is_sample:
+            return super().totals(parts)
+        count = len(self.weights)
+        means = np.array([self._inner.empty[part::count].mean(axis=0) for part in range(count)])
+        empty = apply_link(self._link, means)
+        return np.asarray(self.prediction - self.base - (empty - empty.mean(axis=0))[parts])
+
+    def replicate(self) -> None:
+        """Give each of a few parts its own share of the Gaussian draws."""
+        if self._inner.is_sample:
+            count = min(len(self._inner.weights), _REPLICATES // 2)
+            self.weights, self.is_sample = np.full(count, 1 / count), True
+            self.cost = -(-len(self._inner.weights) // count) * self._inner.cost
+
     def fit_budget(self, model_rows: int) -> None:
         """Sample the background if the budget would not reach five coalitions for each player."""
         count = int(self._varying.sum())
         coalitions = min(2**count - 2, 5 * count)
-        if coalitions * self.cost <= model_rows:
+        if self.is_sample or coalitions * self.cost <= model_rows:
             return
         least = 1 if self._link is identity else _LEAST_ROWS_UNDER_LINK
         rows = max(least, model_rows // (coalitions * _REPLICATES * self._inner.cost))
@@ -228,7 +251,7 @@ class JointGame(Game):
         """Yield the queries of the background that answer this one, each with its weights."""
         masks = query.masks(self.n_players).reshape(-1, self.n_players)
         weights = self._inner.weights
-        if self._weigh is None and self.rows_used is None:
+        if self._weigh is None and not self.is_sample:
             step = max(1, WAVE_ROWS // len(weights))
             for first in range(0, len(masks), step):
                 yield Query(self.row, np.arange(len(weights)), masks[first : first + step]), weights
@@ -236,6 +259,8 @@ class JointGame(Game):
         for mask, part in zip(masks, np.resize(query.parts, len(masks)), strict=True):
             shares = weights if self._weigh is None else self._weigh(mask)
             rows = np.flatnonzero(shares)
+            if self._inner.is_sample:
+                rows = rows[part :: len(self.weights)]
             if self.rows_used is not None and len(rows) > self.rows_used:
                 rows, shares = self._sample(shares, self.rows_used, self._offsets[part] @ mask)
             else:

@@ -12,7 +12,7 @@ from pyshap.explainers._base import Explainer
 from pyshap.maskers import Empirical, Gaussian, Independent, is_marginal
 from pyshap.tables import resolve_groups
 
-# Imported on use: a tree model should not pay for the sampling code, nor the other way round.
+# Imported on use, since they all derive from Explainer.
 _CLASSES = {
     "linear": ("_linear", "LinearExplainer"),
     "tree": ("_tree", "TreeExplainer"),

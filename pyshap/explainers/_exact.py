@@ -102,6 +102,7 @@ class ExactExplainer(AgnosticExplainer):
         )
         if (
             self._samples_if_needed
+            and not pairwise
             and results.error is not None
             and 2**results.players.count > limit
         ):
@@ -126,13 +127,18 @@ class ExactExplainer(AgnosticExplainer):
 
 
 def _interactions(game: Game) -> Task[Estimate]:
+    game.replicate()
     varying = np.flatnonzero(game.varying())
-    subsets = all_coalitions(len(varying))[1:-1]
-    coalitions = np.zeros((len(subsets), game.n_players), bool)
-    coalitions[:, varying] = subsets
-    inner = yield from game.mean_values(coalitions)
-    values = np.zeros((game.n_players, game.n_players, len(game.base)))
-    if len(varying):
-        table = np.vstack([game.base, inner, game.prediction])
-        values[np.ix_(varying, varying)] = interactions_of_table(table)
-    return Estimate(values, None)
+    coalitions = np.zeros((2 ** len(varying), game.n_players), bool)
+    coalitions[:, varying] = all_coalitions(len(varying))
+    # Random parts are summed in a few batches, whose spread is the error.
+    count = min(len(game.weights), 16) if game.is_sample else 1
+    batches = game.weights * (np.arange(len(game.weights)) % count == np.arange(count)[:, None])
+    shares = batches.sum(axis=1)
+    table = yield from game.mean_values(coalitions, batches / shares[:, None])
+    table[0] += game.base - shares @ table[0]  # a link of batches has a slightly different mean
+    pairs = np.zeros((game.n_players, game.n_players, *table.shape[1:]))
+    found = interactions_of_table(table.reshape(len(table), -1))
+    pairs[np.ix_(varying, varying)] = found.reshape(*found.shape[:2], *table.shape[1:])
+    error = pairs.std(axis=2, ddof=1) / count**0.5 if game.is_sample else None
+    return Estimate(shares @ pairs, error)

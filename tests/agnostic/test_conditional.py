@@ -54,6 +54,21 @@ def test_errors_include_the_gaussian_draws(nsamples):
     assert np.mean(covered) > 0.8
 
 
+@pytest.mark.parametrize("options", [{"interactions": True}, {}])
+@pytest.mark.parametrize("link", ["identity", "logit"])
+def test_errors_of_enumerated_draws_match_their_spread(link, options):
+    def model(Z):
+        return 0.5 + 0.3 * np.tanh((Z[:, 0] - 3) * (Z[:, 2] - 2) / 4)
+
+    runs = [
+        ExactExplainer(model, Gaussian(X[:, :3]), link, seed=seed)(X[0, :3], **options)
+        for seed in range(30)
+    ]
+    spread = np.linalg.norm(np.std([run.values for run in runs], axis=0))
+    assert 0.6 < np.linalg.norm(np.mean([run.error_std for run in runs], axis=0)) / spread < 1.6
+    assert max(run.gap for run in runs) < 1e-12
+
+
 def test_sampled_linear_game():
     want = LinearExplainer((COEF, 0), Gaussian(X))(X[:50])
     got = LinearExplainer((COEF, 0), X, nsamples=10, feature_perturbation="correlation_dependent")(
