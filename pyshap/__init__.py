@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from pyshap.utils import kmeans as kmeans
     from pyshap.utils import sample as sample
 
-_SUBMODULES = "games importers links maskers plots solver utils"
+_SUBMODULES = "demo games importers links maskers plots solver utils"
 _NAMES = {
     "_core": "__version__",
     "_embed": "get_cmake_dir get_include get_library_dir",
@@ -41,9 +41,9 @@ _NAMES = {
     "explainers": " ".join(name for name in explainers.__all__ if name.endswith("Explainer")),
     "explanation": "Cohorts Explanation Reasons",
     "plots": "approximate_interactions bar_plot decision_plot dependence_plot embedding_plot "
-    "force_plot getjs group_difference_plot image_plot initjs monitoring_plot "
-    "multioutput_decision_plot partial_dependence_plot save_html summary_plot text_plot "
-    "violin_plot waterfall_plot",
+    "force_plot getjs group_difference_plot heatmap_plot image_plot initjs "
+    "monitoring_plot multioutput_decision_plot partial_dependence_plot save_html "
+    "summary_plot text_plot violin_plot waterfall_plot",
     "utils": "kmeans sample",
 }
 
@@ -51,4 +51,8 @@ __getattr__, __dir__, __all__ = lazy_names(
     __name__,
     {name: f"pyshap.{name}:" for name in _SUBMODULES.split()}
     | {name: f"pyshap.{home}:{name}" for home, names in _NAMES.items() for name in names.split()},
+    {"datasets": "It downloads; pyshap.demo.load_heart() gives a table that ships."}
+    | dict.fromkeys(
+        ["ActionOptimizer", "actions", "benchmark", "models", "other"], "Use shap for that part."
+    ),
 )

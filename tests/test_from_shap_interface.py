@@ -107,6 +107,12 @@ def test_submodules_and_other_spellings():
         "shap.maskers.Image(None)",
         "shap.plots.text(None)",
         "shap.image_plot(None)",
+        "shap.datasets.adult()",
+        "shap.models.TeacherForcing(None)",
+        "shap.actions.Action(0)",
+        "shap.benchmark.ComputeTime()",
+        "shap.explainers.other.Random(None, None)",
+        "shap.utils.hclust(None)",
     ],
 )
 def test_what_is_left_out_says_so(use):

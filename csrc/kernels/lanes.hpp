@@ -49,10 +49,24 @@ using Vec [[gnu::vector_size(8 * kLanes)]] = double;
 #endif
 }
 
+// Lane i takes the value of lane i ^ bits.
+[[gnu::always_inline]] inline Vec exchange(Vec value, size_t bits) {
+#if defined(__AVX512F__)
+  const __m512i lanes = __m512i{0, 1, 2, 3, 4, 5, 6, 7} ^ static_cast<long long>(bits);
+  return _mm512_maskz_permutexvar_pd(0xff, lanes, value);
+#elif defined(__AVX2__)
+  const __m256i halves = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+  const __m256i lanes = halves ^ _mm256_set1_epi32(static_cast<int>(2 * bits));
+  return Vec(_mm256_permutevar8x32_ps(__m256(value), lanes));
+#else
+  return bits != 0 ? __builtin_shufflevector(value, value, 1, 0) : value;
+#endif
+}
+
 [[gnu::always_inline]] inline double sum_lanes(Vec value) {
-  double sum = 0;
-  for (size_t lane = 0; lane < kLanes; ++lane) sum += value[lane];
-  return sum;
+  // By halves, so that the additions do not wait for each other.
+  for (size_t half = kLanes / 2; half > 0; half /= 2) value += exchange(value, half);
+  return value[0];
 }
 
 // Turns kLanes rows into kLanes columns.
@@ -87,20 +101,6 @@ using Vec [[gnu::vector_size(8 * kLanes)]] = double;
   const Vec first = __builtin_shufflevector(v[0], v[1], 0, 2);
   v[1] = __builtin_shufflevector(v[0], v[1], 1, 3);
   v[0] = first;
-#endif
-}
-
-// Lane i takes the value of lane i ^ bits.
-[[gnu::always_inline]] inline Vec exchange(Vec value, size_t bits) {
-#if defined(__AVX512F__)
-  const __m512i lanes = __m512i{0, 1, 2, 3, 4, 5, 6, 7} ^ static_cast<long long>(bits);
-  return _mm512_maskz_permutexvar_pd(0xff, lanes, value);
-#elif defined(__AVX2__)
-  const __m256i halves = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-  const __m256i lanes = halves ^ _mm256_set1_epi32(static_cast<int>(2 * bits));
-  return Vec(_mm256_permutevar8x32_ps(__m256(value), lanes));
-#else
-  return bits != 0 ? __builtin_shufflevector(value, value, 1, 0) : value;
 #endif
 }
 

@@ -35,7 +35,7 @@ struct Walk {
   bool interactions;
 };
 
-// Gauss-Legendre points and weights on [0, 1], padded with harmless numbers to a multiple of 8.
+// Gauss-Legendre points and weights on [0, 1], padded to a multiple of 8 with points of weight 0.
 struct Rule {
   const double* points;
   const double* weights;
@@ -51,6 +51,11 @@ struct QuadratureKernels {
   void (*make_constants)(const Walk& walk, const Rule& rule, double* constants);
   void (*explain)(const Walk& walk, size_t rule_size, const double* constants, Routes routes,
                   const Tile& tile, double* scratch, double* sums);
+};
+
+// The same values, without interactions, for the first row of a narrow tile.
+struct OneRowKernels {
+  void (*explain)(const Walk& walk, const Rule& rule, Routes routes, double* sums);
 };
 
 constexpr size_t kPairedTiles = 2;

@@ -11,6 +11,7 @@ namespace pyshap {
 struct Job {
   bool interactions;
   pyshap_engine engine;
+  bool one_row = false;  // they will serve a single row, and then be dropped
 };
 
 // Estimates, in cycles of one core.

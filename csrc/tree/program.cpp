@@ -117,7 +117,8 @@ void Program::stream(const Plan& plan, const Rows& rows, Run& run) const {
   const double bytes = std::min(stream_bytes_, std::max(kLeastWaveBytes, count * kWaveBytesPerRow));
   std::vector<Workspace> workspaces(run.threads());
   bool first = true;
-  for_waves(game_, job_, plan, count, bytes, workspaces, run,
+  const Job job{job_.interactions, job_.engine, rows.x.rows == 1};
+  for_waves(game_, job, plan, count, bytes, workspaces, run,
             [&](auto pieces, Cost, double from, double to) {
               apply_all(make_batches(game_, job_, std::move(pieces)), rows, first, run, from, to);
               first = false;

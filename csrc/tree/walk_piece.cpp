@@ -10,6 +10,7 @@
 namespace pyshap {
 
 PYSHAP_DISPATCH(QuadratureKernels, quadrature_kernels)
+PYSHAP_DISPATCH(OneRowKernels, one_row_kernels)
 PYSHAP_DISPATCH(PairKernels, pair_kernels)
 
 namespace {
@@ -132,21 +133,26 @@ class QuadraturePiece final : public WalkPiece {
       : WalkPiece(game, job, leaves),
         kernels_(quadrature_kernels_for(game.instruction_set)),
         // With d players on a path, the integrand has degree d - 1.
-        rule_size_(divide_up(walk().n_positions, 2)),
-        constants_(arena.take(kernels_.constants_length(walk(), rule_size_))) {
-    kernels_.make_constants(walk(), GaussLegendre(rule_size_).rule(), constants_);
+        legendre_(divide_up(walk().n_positions, 2)) {
+    if (job.one_row && !job.interactions) return;
+    constants_ = arena.take(kernels_.constants_length(walk(), legendre_.rule().size));
+    kernels_.make_constants(walk(), legendre_.rule(), constants_);
   }
 
   void apply(const Target& target, Workspace& workspace) const override {
-    double* scratch = workspace.scratch.at_least(kernels_.scratch_length(walk(), rule_size_));
-    kernels_.explain(walk(), rule_size_, constants_, route(target.tile, workspace), target.tile,
-                     scratch, target.sums);
+    const Routes routes = route(target.tile, workspace);
+    const Rule rule = legendre_.rule();
+    if (target.tile.rows == 1 && target.tile.pitch == kNarrowPitch && !walk().interactions) {
+      return one_row_kernels_for(game_.instruction_set).explain(walk(), rule, routes, target.sums);
+    }
+    double* scratch = workspace.scratch.at_least(kernels_.scratch_length(walk(), rule.size));
+    kernels_.explain(walk(), rule.size, constants_, routes, target.tile, scratch, target.sums);
   }
 
  private:
   const QuadratureKernels& kernels_;
-  size_t rule_size_;
-  double* constants_;
+  GaussLegendre legendre_;
+  double* constants_ = nullptr;
 };
 
 class PairsPiece final : public WalkPiece {

@@ -56,6 +56,8 @@ def fill(
     is that of a mirrored class.
     """
     rows, forest = request.rows, game.setting.forest
+    if rows.n_rows == 1 and arrange is None:  # serving: skip microseconds of bookkeeping
+        return game.explain(request, out)
     axes = [game.setting.n_players] * (out.ndim - 2)
     shape = (*axes, len(game.expected))
     plain = type(game) is Game and arrange is None

@@ -54,6 +54,13 @@ class Setting:
         """The number of values that a row gets for each output."""
         return int(self.input_player.max(initial=-1)) + 1
 
+    @cached_property
+    def category_inputs(self) -> frozenset[int]:
+        """The inputs that the model reads as levels."""
+        forest = self.forest
+        split_on = used_columns(forest, forest.category_set >= 0)
+        return frozenset([*forest.inputs.levels, *forest.inputs.column_input[split_on].tolist()])
+
     @property
     def mixes_inputs(self) -> bool:
         """Whether the game is marginal and some split reads several players at once."""
@@ -82,12 +89,13 @@ class Setting:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Rebuild what `to_state` described."""
-        return cls(**state | {"forest": Forest.from_state(state["forest"])})
+        arguments: dict[str, Any] = {**state, "forest": Forest.from_state(state["forest"])}
+        return cls(**arguments)
 
 
-def used_columns(forest: Forest) -> NDArray[np.intp]:
-    """Return the columns that splits read, in order."""
-    used = np.unique(forest.column[forest.left >= 0]).astype(np.intp)
+def used_columns(forest: Forest, among: Any = True) -> NDArray[np.intp]:
+    """Return the columns that splits read, in order; `among` is a mask of the nodes to look at."""
+    used = np.unique(forest.column[(forest.left >= 0) & among]).astype(np.intp)
     return used[(used >= 0) & (used < forest.n_columns)]  # unreachable nodes are unchecked
 
 

@@ -31,4 +31,5 @@ __getattr__, __dir__, __all__ = lazy_names(
         for kind in kinds
         for name in (kind, f"{kind}Explainer")
     },
+    {"other": "Use Explainer, which picks a method for any model."},
 )

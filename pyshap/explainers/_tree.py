@@ -203,17 +203,19 @@ class TreeExplainer(Explainer):
         names = setting.player_names or (None if rows.names else self.feature_names)
         if names is not None and moved is not None:
             names = [names[player] for player in moved.order]
+        names = _listed(names or rows.names)
         sampled = errors is not None and bool(errors.std.any())
-        base = np.array(np.broadcast_to(base, (rows.n_rows, self._n_outputs)))
+        base = base + np.zeros((rows.n_rows, 1))
         explanation = Explanation(
             values,
             base if self._n_outputs > 1 else base[:, 0],
             group_data(rows, setting.input_player) if setting.grouped else rows.data,
             instance_names=table.index,
-            feature_names=_listed(names or rows.names),
+            feature_names=names,
             output_names=self.output_names,
             error_std=errors.std.reshape(values.shape) if errors and sampled else None,
             compute_time=time.perf_counter() - started,
+            categorical_features=None if setting.grouped else self._categorical(rows, moved, names),
             interactions=quantity == "interactions",
             game=game.name,
             output_scale=self._scale.unit,
@@ -316,6 +318,17 @@ class TreeExplainer(Explainer):
         if moved is not None and not pad:
             rows = rows.columns(moved.order)
         return _Result(rows, moved, values, base, errors)
+
+    def _categorical(self, rows: Table, moved: UserOrder | None, names: Any) -> list[Any] | None:
+        """Name the columns that the table or the model treats as categories."""
+        if names is None:
+            return None
+        inputs = range(len(names)) if moved is None else moved.order
+        return [
+            name
+            for name, kind, index in zip(names, rows.kinds, inputs, strict=True)
+            if kind == "category" or index in self._setting.category_inputs
+        ] or None
 
     def _with_both_classes(self, base: Floats) -> Floats:
         return np.concatenate([1 - base, base]) if self._scale.both_classes else base

@@ -159,7 +159,7 @@ def large():
 
 
 @pytest.mark.parametrize("budget", [0, 200_000, 8_000_000])
-@pytest.mark.parametrize("rows", [3, 100, 600, 5000])
+@pytest.mark.parametrize("rows", [1, 3, 100, 600, 5000])
 @pytest.mark.parametrize("marginal", [False, True])
 def test_threads_change_no_bit_and_the_budget_no_digit(large, marginal, rows, budget):
     forest, X, background = large

@@ -133,6 +133,13 @@ def test_the_backgrounds_names_serve_a_model_without_any():
     close(got.values[:, ::-1], marginal(model.predict, X[20:23], X[:20])[..., 0])
 
 
+def test_categories_are_marked_for_the_plots():
+    frame = FRAME.assign(a=(X[:, 0] > 0) * 7, d=pd.Categorical((X[:, 1] > 0) * 9))
+    model = lightgbm.LGBMRegressor(n_estimators=3, verbose=-1)
+    model.fit(frame, Y + frame.a, categorical_feature=["a", "d"])
+    assert pyshap.TreeExplainer(model)(frame[list("dcba")]).categorical_features == ["d", "a"]
+
+
 def test_no_rows_and_no_splits(booster):
     assert pyshap.TreeExplainer(booster, X)(X[:0]).shape == (0, 4)
     assert pyshap.TreeExplainer(booster).shap_interaction_values(X[:0]).shape == (0, 4, 4)
@@ -286,6 +293,9 @@ def test_ctrl_c_ends_a_call_of_hours(n_jobs):
     forest = random_forest(rng, columns=30, trees=200, depth=40, shape="chain")
     explainer = pyshap.TreeExplainer(forest, random_rows(rng, 50_000, 30), tol=0, n_jobs=n_jobs)
     rows = np.broadcast_to(random_rows(rng, 1, 30), (100_000, 30))
+    # A shell's background jobs start with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         explainer.shap_values(rows)
+    signal.signal(signal.SIGINT, before)
