@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import resource
+import statistics
 import time
 import warnings
 
@@ -15,6 +16,16 @@ def best_of(call, seconds=0.5, least=3):
         result = call()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def median_of(call, seconds=0.3):
+    """Return the median time of `call`: for calls whose input changes, where the best is luck."""
+    times, end = [], time.perf_counter() + seconds
+    while len(times) < 5 or time.perf_counter() < end:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 def capped(call, seconds, gigabytes=12):

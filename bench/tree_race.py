@@ -13,6 +13,8 @@ FOREST, CAT = "forest of 5 full trees", "CatBoost 300 x depth 6"
 REAL = ("adult", "adult_codes", "california")
 # Below this many rows, the explainers are built before the clock starts.
 FEW_ROWS = 500
+# Of the largest value. Some peers compute in float32.
+AGREEMENT = 1e-4
 
 
 class Race(NamedTuple):
@@ -132,7 +134,7 @@ def run(race, folder, cap):
             times[name] = "gives another shape"
         else:
             times[name] = result[0]
-            differences[name] = (
+            differences[name] = float(
                 np.abs(result[1].reshape(want.shape) - want).max() / np.abs(want).max()
             )
     return {
@@ -143,3 +145,8 @@ def run(race, folder, cap):
         "peers": times,
         "differences": differences,
     }
+
+
+def is_disputed(row):
+    """Tell whether peers gave answers, and none of them is pyshap's."""
+    return bool(row["differences"]) and not any(d <= AGREEMENT for d in row["differences"].values())
