@@ -49,7 +49,7 @@ def build(commit):
         venv.create(home, clear=True, symlinks=True)
         install = [sys.executable, "-m", "pip", "--python", python, "install"]
         if shutil.which("uv"):  # its environments have no pip
-            install = ["uv", "pip", "install", "--python", python]
+            install = ["uv", "pip", "install", "--compile-bytecode", "--python", python]
         with tempfile.TemporaryDirectory() as source:
             archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
             subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)

@@ -3,6 +3,7 @@
 import functools
 import io
 
+import dask.dataframe
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -63,6 +64,17 @@ def test_values(benchmark, model, game, rows):
 @pytest.mark.parametrize("n_jobs", [1, 2], ids="{}threads".format)
 def test_many_rows(benchmark, n_jobs):
     benchmark(explainer("path", n_jobs=n_jobs), np.tile(X, (20, 1)))
+
+
+@rows_of(100, 5000)
+def test_dask(benchmark, rows):
+    built, parts = explainer("path"), dask.dataframe.from_pandas(FRAME[:rows], npartitions=4)
+    benchmark(lambda: built.shap_values(parts).compute(scheduler="synchronous"))
+
+
+@rows_of(1, 5000)
+def test_predict(benchmark, rows):
+    benchmark(forest("large").predict, X[:rows], n_jobs=1)
 
 
 @rows_of(1, 500)
