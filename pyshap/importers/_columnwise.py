@@ -1,6 +1,7 @@
 """Which input column is behind each column that a fitted scikit-learn transformer gives."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,30 @@ def trace(step: Any, sources: Sources) -> Sources:
     if name and is_a(step, "sklearn", "SelectorMixin"):
         return np.asarray(sources[step.get_support()])
     raise MixesColumnsError(type(step).__name__)
+
+
+def text_readers(step: Any, sources: Sources) -> Iterator[tuple[int, list[Any]]]:
+    """Yield, in the order of the steps, each input fitted as text and the missing cells known."""
+    name = _own_class(step)
+    if name == "Pipeline":
+        with suppress(MixesColumnsError):  # inside a branch that takes one column
+            for part in active_steps(step.steps):
+                yield from text_readers(part, sources)
+                sources = trace(part, sources)
+    elif name == "ColumnTransformer":
+        for label, part, _ in step.transformers_:
+            yield from text_readers(part, sources[step._transformer_to_input_indices[label]])
+    elif name == "FeatureUnion":
+        for _, part in step.transformer_list:
+            yield from text_readers(part, sources)
+    elif name == "FrozenEstimator":
+        yield from text_readers(step.estimator, sources)
+    elif name == "SimpleImputer" and len(sources) and step.statistics_.dtype == object:
+        yield from ((int(source), [step.missing_values]) for source in sources)
+    elif name and hasattr(step, "categories_"):
+        for source, levels in zip(sources, step.categories_, strict=True):
+            if levels.dtype == object:
+                yield int(source), levels[-2:].tolist()  # None and NaN are sorted last
 
 
 def _one_to_one(step: Any, sources: Sources) -> Sources:

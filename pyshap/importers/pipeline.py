@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from pyshap._errors import InvalidModelError
 from pyshap._inputs import Combination, Inputs
 from pyshap.importers import _table
-from pyshap.importers._columnwise import MixesColumnsError, active_steps, trace
+from pyshap.importers._columnwise import MixesColumnsError, active_steps, text_readers, trace
 from pyshap.importers._source import Source, not_additive, not_fitted
 from pyshap.tables import Table, as_table
+from pyshap.tables._cells import is_missing, objects
 
 
 class Transform:
@@ -39,7 +40,10 @@ class Transform:
         self.names = None if names is None else tuple(names)
         self.n_inputs = int(first.n_features_in_)
         self.column_input = np.arange(self.n_inputs, dtype=np.int32)
+        self._missing_text: dict[int, list[Any]] = {}
         for step in steps:
+            for index, known in text_readers(step, self.column_input):
+                self._missing_text.setdefault(index, list(filter(is_missing, known)) or [np.nan])
             self.column_input = trace(step, self.column_input)
         self._steps = copy.deepcopy(steps)
 
@@ -77,8 +81,22 @@ class Transform:
         import pandas as pd
 
         if table.container == "arrow":
-            return table.native.to_pandas().set_axis(names, axis=1)
-        return pd.DataFrame(table.native, columns=names, copy=True).infer_objects()
+            frame = table.native.to_pandas().set_axis(names, axis=1)
+        else:
+            frame = pd.DataFrame(table.native, columns=names, copy=True).infer_objects()
+        # A missing cell has no type to infer, and encoders take None and NaN for two levels.
+        for j in np.flatnonzero(frame.isna().to_numpy().any(axis=0)).tolist():
+            if known := self._missing_text.get(j):
+                cells = objects([_as_known(cell, known) for cell in table.column(j)])
+                frame.isetitem(j, pd.Series(cells, frame.index, object))
+            elif table.kinds[j] == "number":
+                frame.isetitem(j, table.columns([j]).numbers(np.float64)[:, 0].copy())
+        return frame
+
+
+def _as_known(cell: Any, known: list[Any]) -> Any:
+    """Spell a missing cell as training did; `known` holds one spelling, or None and then NaN."""
+    return cell if not is_missing(cell) else known[0] if cell is None else known[-1]
 
 
 def split_pipeline(pipeline: Any) -> tuple[Transform, Any] | None:

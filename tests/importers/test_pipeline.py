@@ -154,6 +154,30 @@ def test_the_transform_takes_any_table(convert):
     assert transform(X[:0]).n_rows == 0
 
 
+@pytest.mark.parametrize("fitted_as", [np.nan, None])
+@pytest.mark.parametrize("given_as", [np.nan, None])
+@pytest.mark.parametrize("imputes", [False, True])
+def test_a_missing_cell_of_a_record_is_that_of_training(fitted_as, given_as, imputes):
+    X, y = people()
+    X["town"] = pd.Series([fitted_as if t == "aa" else t for t in X.town], X.index, object)
+    text = [SimpleImputer(missing_values=fitted_as, strategy="constant")] * imputes
+    steps = by_column(
+        (make_pipeline(*text, pre.OneHotEncoder(handle_unknown="ignore")), TEXTS),
+        (make_pipeline(pre.FunctionTransformer(np.exp), SimpleImputer()), ["gaps"]),
+        sparse_threshold=0,
+    )
+    transform, _ = split_pipeline(make_pipeline(steps, Ridge()).fit(X, y))
+    rows = pd.concat([X[X.town.isna() & X.gaps.isna()][:1], X[:9]])
+    want = steps.transform(rows)
+    records = [
+        {name: given_as if pd.isna(cell) else cell for name, cell in row.items()}
+        for row in rows.to_dict("records")
+    ]
+    for table in (records[0], pd.Series(records[0]), records, pa.Table.from_pandas(rows)):
+        got = transform(table).numbers()
+        assert_allclose(got, want[: len(got)])
+
+
 def test_neither_the_input_nor_a_later_fit_interferes():
     X, y = people()
     cells = X[NUMBERS].to_numpy()
