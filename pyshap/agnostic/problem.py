@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from pyshap._errors import InvalidMaskerError
+from pyshap._errors import DimensionError, InvalidMaskerError
 from pyshap.agnostic import empirical
 from pyshap.agnostic.custom import custom_game, masked_rows
 from pyshap.agnostic.game import Game, JointGame, LinearisedGame, MeanGame, apply_link
@@ -26,6 +27,12 @@ T = TypeVar("T")
 Predict = Callable[[Any, int], Floats]
 
 _CHUNK_ROWS = 1024
+# Where the models that lack scikit-learn's ``feature_names_in_`` keep their columns' names.
+_NAME_ATTRIBUTES = {
+    "catboost": "feature_names_",
+    "lightgbm": "feature_name",
+    "xgboost": "feature_names",
+}
 
 
 def as_masker(masker: Any) -> Any:
@@ -197,14 +204,23 @@ def _cells(rows: Table) -> Any:
     return rows.numbers() if rows.container == "sparse" else rows.data
 
 
+def _fitted_names(owner: Any) -> list[str]:
+    library = type(owner).__module__.partition(".")[0]
+    names = getattr(owner, "feature_names_in_", None)
+    if names is None and library in _NAME_ATTRIBUTES:
+        names = getattr(owner, _NAME_ATTRIBUTES[library], None)
+        names = names() if callable(names) else names
+    return [] if names is None else [str(name) for name in names]
+
+
 def _as_fitted(background: Table, owner: Any) -> tuple[Table, tuple[int, ...] | None]:
     """Return a copy of the background as the model was fitted, and where its columns were."""
     table = background.rows(np.arange(background.n_rows))
-    fitted = getattr(owner, "feature_names_in_", None)
-    if fitted is None or table.container == "sparse":
+    names = _fitted_names(owner)
+    if not names or table.container == "sparse":
         return table, None
-    names = [str(name) for name in fitted]
-    if table.names is not None and set(names) <= set(table.names):
+    # The names may be invented, or those of columns that the model makes for itself.
+    with suppress(DimensionError):
         table = table.align(names, len(names))
     # scikit-learn has names only if it was fitted on a frame, whereas LightGBM invents some.
     is_sklearn = type(owner).__module__.startswith("sklearn.")

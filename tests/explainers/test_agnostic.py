@@ -317,3 +317,26 @@ def test_dask_arrays_stay_lazy():
     explainer = KernelExplainer(curved, X)
     lazy = explainer.shap_values(array.from_array(X, chunks=(5, 5)))
     assert_allclose(lazy.compute(scheduler="synchronous"), explainer.shap_values(X))
+
+
+@pytest.mark.parametrize("kind", ["wrapper", "booster", "xgboost", "catboost"])
+def test_a_background_is_put_in_the_order_of_training(kind):
+    import catboost
+    import lightgbm
+    import xgboost
+
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 3)), columns=["a b", "c", "d"])
+    y = X["a b"] + 3 * X["d"]
+    if kind == "xgboost":
+        model = xgboost.train({"nthread": 1}, xgboost.DMatrix(X, y), 3)
+    elif kind == "catboost":
+        X["d"] = np.where(X["d"] > 0, "up", "down")
+        options = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
+        model = catboost.CatBoostRegressor(3, cat_features=["d"], **options).fit(X, y)
+    else:
+        model = lightgbm.LGBMRegressor(n_estimators=3, n_jobs=1, verbose=-1).fit(X, y)
+        model = model.booster_ if kind == "booster" else model
+    turned = X[X.columns[::-1]]
+    want = pyshap.TreeExplainer(model, X[:5]).shap_values(turned[5:9])
+    got = pyshap.KernelExplainer(model, turned[:5]).shap_values(turned[5:9])
+    np.testing.assert_allclose(got, want, atol=1e-5)
