@@ -98,7 +98,7 @@ class CodedInputs(Inputs):
         unseen = REFUSED if self.refuses_unseen else np.nan
         if isinstance(next(iter(codes), None), str) and _is_number(table, index):
             # Numbers in place of text spell levels such as "10" or, if none looks so, are codes.
-            codes = {_number(level): code for level, code in codes.items()}
+            codes = {spelled_number(level): code for level, code in codes.items()}
             if set(codes) == {None}:
                 return translate(table, index, float)
         numbers = translate(table, index, lambda cell: codes.get(cell, unseen))
@@ -132,7 +132,8 @@ def _own_codes(table: Table, index: int) -> NDArray[Any]:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _number(level: Any) -> float | None:
+def spelled_number(level: Any) -> float | None:
+    """Return the number that a level is or spells, if any."""
     text = str(level).lower()
     try:
         return {"true": 1, "false": 0}[text] if text.isalpha() else float(text)

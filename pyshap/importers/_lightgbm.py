@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pyshap._forest import CODES_ABOVE_MINUS_ONE, MARKER_IS_MISSING, Forest, Link
 from pyshap._inputs import CodedInputs, Inputs
 from pyshap.importers import _routing
+from pyshap.importers._lightgbm_levels import levels_by_column
 from pyshap.importers._source import Source, is_a, not_additive, not_fitted, reading, require
 
 _ZERO = float(np.float32(1e-35))  # LightGBM reads anything this small as 0
@@ -230,28 +231,8 @@ def _inputs(header: dict[str, str], footer: str, n_columns: int) -> Inputs:
     return CodedInputs(
         n_columns,
         names=None if unnamed else names,
-        levels=_levels_by_column(level_lists or [], ranges, footer),
+        levels=levels_by_column(level_lists or [], ranges, footer),
         level_lists=level_lists or (),
         own_codes=level_lists is None,
         narrows_integers=True,
     )
-
-
-def _levels_by_column(lists: list[Any], ranges: list[str], footer: str) -> dict[int, Any]:
-    """Tell which columns of the training frame had these levels, or return nothing if in doubt.
-
-    LightGBM saves only their order. They are its categorical features, unless the frame had
-    ordered categories, which it splits as numbers, or integer columns declared categorical.
-    """
-    columns = {index for index, span in enumerate(ranges) if span[0] != "[" and span != "none"}
-    declared = footer.partition("\n[categorical_feature: ")[2].partition("]")[0].split(",")
-    columns |= {int(index) for index in declared if index.isdigit()}
-    if len(columns) != len(lists):
-        return {}
-    levels = dict(zip(sorted(columns), lists, strict=True))
-    for index, own in levels.items():
-        last = len(own) - 1
-        seen = last if ranges[index] == "none" else max(map(int, ranges[index].split(":")))
-        if seen > last or (seen < last and f"[0:{last}]" in ranges):
-            return {}
-    return levels

@@ -84,6 +84,30 @@ def test_declared_integer_column_beside_an_ordered_category(shops):
         zoo.predict(import_model(model), X.iloc[0].to_dict())
 
 
+@pytest.mark.parametrize("grades", [[10, 20, 30], [1, 2, 3], ["1", "2", "3"], [0, 1, 2]])
+@pytest.mark.parametrize(
+    "columns", [["grade", "zone"], ["zone", "grade"], ["grade", "kind", "zone"]]
+)
+def test_ordered_category_with_the_codes_of_a_declared_column(grades, columns):
+    codes = np.random.default_rng(0).integers(3, size=(3, 300))
+    X = pd.DataFrame(
+        {
+            "grade": pd.Categorical.from_codes(codes[0], grades, ordered=True),
+            "kind": pd.Categorical.from_codes(codes[1], [7, 8, 9]),
+            "zone": codes[2],
+        }
+    )[columns]
+    declared = [name for name in columns if name != "grade"]
+    model = lgb().fit(X, [1, 2, 4] @ codes, categorical_feature=declared)
+    assert_same_output(model, X)
+    # Levels that are their own codes need no column, and text shows its column.
+    if grades[0] in (0, "1") and "kind" not in columns:
+        assert_same_output(model, X.to_dict("records"), model.predict(X))
+    else:
+        with pytest.raises(ValueError, match="does not record which"):
+            zoo.predict(import_model(model), X.iloc[0].to_dict())
+
+
 def test_custom_objective_and_lone_leaves(numbers):
     X, y = numbers
     custom = lgb(objective=lambda y, raw: (raw - y, np.ones_like(y))).fit(X, y)
