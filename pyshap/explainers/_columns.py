@@ -28,7 +28,8 @@ class UserOrder(NamedTuple):
     def arrange(self, values: NDArray[np.float64], axes: int = 1) -> NDArray[np.float64]:
         """Move the `axes` feature axes that follow the row axis."""
         arranged = np.zeros((len(values), *[self.width] * axes, *values.shape[1 + axes :]))
-        arranged[(slice(None), *np.ix_(*[self.places] * axes))] = values
+        cells: tuple[Any, ...] = (slice(None), *np.ix_(*[self.places] * axes))
+        arranged[cells] = values
         return arranged
 
 
