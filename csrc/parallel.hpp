@@ -3,13 +3,17 @@
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
 
 #include "pyshap.h"
 
 namespace pyshap {
 
-// The state of one call. Threads start and end within for_each: with no pool and no OpenMP
+// The state of one call. Its threads end with it: with no lasting pool and no OpenMP
 // runtime, nothing hangs after a fork.
 class Run {
  public:
@@ -17,6 +21,7 @@ class Run {
   using Task = std::function<void(size_t task, size_t worker)>;
 
   explicit Run(const pyshap_run_options& options);
+  ~Run();
 
   size_t threads() const { return threads_; }
 
@@ -33,15 +38,33 @@ class Run {
  private:
   using Clock = std::chrono::steady_clock;
 
+  void start_helpers(size_t count);
+  void help(size_t worker, size_t rounds_seen);
+  void work(size_t worker);
+  void keep_failure();
+  void await_helpers();
+
   size_t threads_;
   pyshap_progress progress_;
   void* context_;
   Clock::time_point last_report_;
   double stage_from_ = 0;
   double stage_to_ = 1;
-  size_t task_count_ = 1;
-  std::atomic<size_t> tasks_done_ = 0;
   std::atomic<bool> stopping_ = false;
+  std::exception_ptr failure_;
+
+  // The current round of tasks.
+  const Task* task_ = nullptr;
+  size_t task_count_ = 1;
+  size_t workers_ = 1;
+  std::atomic<size_t> next_task_ = 0;
+  std::atomic<size_t> tasks_done_ = 0;
+
+  std::vector<std::thread> helpers_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<size_t> rounds_ = 0;  // one without a task ends the helpers
+  std::atomic<size_t> busy_helpers_ = 0;
 };
 
 constexpr size_t divide_up(size_t count, size_t step) { return (count + step - 1) / step; }

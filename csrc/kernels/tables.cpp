@@ -5,9 +5,6 @@
 namespace pyshap::PYSHAP_ISA {
 namespace {
 
-// Up to here, plain loads beat a transposition that is mostly padding.
-constexpr size_t kFewRows = 2;
-
 [[gnu::always_inline]] inline void index_rows(const Condition* conditions, size_t n_conditions,
                                               const uint64_t* left, uint16_t* index) {
   Shorts parts[kTileRows / kShortLanes]{};
@@ -25,28 +22,24 @@ void index(const Condition* conditions, size_t n_conditions, const uint64_t* lef
   index_rows(conditions, n_conditions, left, out);
 }
 
-// The entries lie far apart, so they are all requested before the first is read.
-void look_up_row(const Table* tables, size_t n_tables, const Condition* conditions,
-                 const uint32_t* effects, const uint64_t* left, size_t row, double* sums) {
-  constexpr size_t kTablesAtOnce = 64;
-  for (; n_tables > 0; tables += kTablesAtOnce) {
-    const size_t count = n_tables < kTablesAtOnce ? n_tables : kTablesAtOnce;
-    n_tables -= count;
-    const double* entries[kTablesAtOnce];
-    for (size_t t = 0; t < count; ++t) {
-      size_t index = 0;
-      for (const Condition* end = conditions + tables[t].n_conditions; conditions != end;
-           ++conditions) {
-        index |= conditions->bit & -((left[conditions->test] >> row ^ conditions->left) & 1);
-      }
-      entries[t] = tables[t].entries + index * tables[t].width;
-      __builtin_prefetch(entries[t]);
+void find_entries(const Table* tables, size_t n_tables, const Condition* conditions,
+                  const uint32_t* effects, const uint64_t* left, Lookup* lookups) {
+  for (const Table* table = tables; table != tables + n_tables; effects += table++->width) {
+    size_t index = 0;
+    for (const Condition* end = conditions + table->n_conditions; conditions != end; ++conditions) {
+      index |= conditions->bit & -((left[conditions->test] ^ conditions->left) & 1);
     }
-    for (size_t t = 0; t < count; ++t) {
-      for (size_t column = 0; column < tables[t].width; column += kLanes, effects += kLanes) {
-        for (size_t i = 0; i < kLanes; ++i)
-          sums[effects[i] * kNarrowPitch] += entries[t][column + i];
-      }
+    *lookups = {table->entries + index * table->width, effects, table->width};
+    __builtin_prefetch(lookups++->entry, 0, 2);
+  }
+}
+
+void add_lookups(const Lookup* lookups, size_t count, double* sums) {
+  for (size_t i = 0; i < count; ++i) {
+    const auto [entry, effects, width] = lookups[i];
+    for (size_t first = 0; first < width; first += kLanes) {
+      for (size_t k = 0; k < kLanes; ++k)
+        sums[effects[first + k] * kNarrowPitch] += entry[first + k];
     }
   }
 }
@@ -83,12 +76,6 @@ void look_up(const Table* tables, size_t n_tables, const Condition* conditions,
              const uint32_t* effects, const uint64_t* left, const Tile& tile, double* sums) {
   const size_t rows = tile.rows;
   const size_t pitch = tile.pitch;
-  if (rows <= kFewRows && pitch == kNarrowPitch) {
-    for (size_t row = 0; row < rows; ++row) {
-      look_up_row(tables, n_tables, conditions, effects, left, row, sums + row);
-    }
-    return;
-  }
   // Indices are found ahead of their use, so that the lookups never wait for them.
   constexpr size_t kTablesAtOnce = 16;
   for (size_t first = 0; first < n_tables; first += kTablesAtOnce) {
@@ -117,6 +104,6 @@ void look_up(const Table* tables, size_t n_tables, const Condition* conditions,
 
 }  // namespace
 
-extern const TableKernels table_kernels{index, look_up};
+extern const TableKernels table_kernels{index, look_up, find_entries, add_lookups};
 
 }  // namespace pyshap::PYSHAP_ISA

@@ -56,6 +56,13 @@ struct LeafIndex {
   size_t n_failed;
 };
 
+// An entry that a single row has yet to add to its sums.
+struct Lookup {
+  const double* entry;
+  const uint32_t* effects;
+  size_t width;
+};
+
 struct TableKernels {
   // Writes the index of each of the tile's 64 lanes, to memory that starts a cache line.
   void (*index)(const Condition* conditions, size_t n_conditions, const uint64_t* left,
@@ -64,6 +71,12 @@ struct TableKernels {
   // Adds each row's entry of each table to the sums; `effects` names the line of each column.
   void (*look_up)(const Table* tables, size_t n_tables, const Condition* conditions,
                   const uint32_t* effects, const uint64_t* left, const Tile& tile, double* sums);
+
+  // The same in two steps, for the only row of a narrow tile. Its entries lie far apart, so the
+  // first step asks the memory for them, and the second comes when they have arrived.
+  void (*find_entries)(const Table* tables, size_t n_tables, const Condition* conditions,
+                       const uint32_t* effects, const uint64_t* left, Lookup* lookups);
+  void (*add_lookups)(const Lookup* lookups, size_t count, double* sums);
 };
 
 struct LeafKernels {

@@ -71,6 +71,7 @@ void Block::apply(Pieces pieces, Workspace& workspace, Run& run, size_t worker) 
     }
     current = next;
   }
+  workspace.add_lookups(targets_[0].sums);
 }
 
 void Block::credit(const Ledger& ledger, const Rows& rows, bool first) const {

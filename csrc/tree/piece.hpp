@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "buffer.hpp"
+#include "kernels/tables.hpp"
 #include "tree/plan.hpp"
 
 namespace pyshap {
@@ -24,6 +25,14 @@ struct Workspace {
   std::vector<uint64_t> routes;
   Buffer scratch;
   std::vector<double> pair_weights;
+
+  // A single row's lookups wait here; add_lookups comes after its last piece.
+  void add_lookups(double* sums) {
+    if (!lookups.empty()) lookup_kernels->add_lookups(lookups.data(), lookups.size(), sums);
+    lookups.clear();
+  }
+  std::vector<Lookup> lookups;
+  const TableKernels* lookup_kernels = nullptr;
 };
 
 // Gives each pair of an explained row and a background row a weight of its own.
@@ -35,6 +44,8 @@ class PairWeights {
 
 // The rows that a piece is applied to.
 struct Target {
+  bool is_single_row() const { return tile.rows == 1 && tile.pitch == kNarrowPitch; }
+
   Tile tile;
   double* sums;
   size_t first_row;

@@ -18,6 +18,8 @@ PYSHAP_DISPATCH(LeafKernels, leaf_kernels)
 
 namespace {
 
+constexpr size_t kMaxWaitingLookups = 128;
+
 std::vector<PointPowers> make_powers(size_t n_points) {
   const GaussLegendre legendre(n_points);
   std::vector<PointPowers> points(n_points);
@@ -59,8 +61,17 @@ struct TablePiece final : Piece {
   }
 
   void apply(const Target& target, Workspace& workspace) const override {
-    kernels.look_up(tables.data(), tables.size(), conditions.data(), lines.data(),
-                    route(target.tile, workspace), target.tile, target.sums);
+    const uint64_t* left = route(target.tile, workspace);
+    if (!target.is_single_row()) {
+      return kernels.look_up(tables.data(), tables.size(), conditions.data(), lines.data(), left,
+                             target.tile, target.sums);
+    }
+    std::vector<Lookup>& lookups = workspace.lookups;
+    if (lookups.size() >= kMaxWaitingLookups) workspace.add_lookups(target.sums);
+    lookups.resize(lookups.size() + tables.size());
+    workspace.lookup_kernels = &kernels;
+    kernels.find_entries(tables.data(), tables.size(), conditions.data(), lines.data(), left,
+                         &*(lookups.end() - static_cast<ptrdiff_t>(tables.size())));
   }
 
   const Game& game;

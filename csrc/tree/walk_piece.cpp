@@ -142,7 +142,7 @@ class QuadraturePiece final : public WalkPiece {
   void apply(const Target& target, Workspace& workspace) const override {
     const Routes routes = route(target.tile, workspace);
     const Rule rule = legendre_.rule();
-    if (target.tile.rows == 1 && target.tile.pitch == kNarrowPitch && !walk().interactions) {
+    if (target.is_single_row() && !walk().interactions) {
       return one_row_kernels_for(game_.instruction_set).explain(walk(), rule, routes, target.sums);
     }
     double* scratch = workspace.scratch.at_least(kernels_.scratch_length(walk(), rule.size));
