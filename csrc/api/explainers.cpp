@@ -77,7 +77,7 @@ pyshap_status pyshap_explainer_pairs_share(const pyshap_explainer* explainer,
                                            const pyshap_run_options* run, double* share) {
   return guard([&] {
     Run call(read_options(run, "run"));
-    not_null(share, "share") = not_null(explainer, "explainer").tree.pairs_share(call);
+    not_null(share, "share") = long_path_share(not_null(explainer, "explainer").tree.game, call);
   });
 }
 

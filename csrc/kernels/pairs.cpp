@@ -145,10 +145,10 @@ struct PairWalk {
     const ptrdiff_t a = n_failed[kTileRows + partner];
     const ptrdiff_t b = n_failed[row];
     double* line = gains + row * gains_pitch;
-    add_line(line, n_positions, row, partner, share * weights.at(a - 1, b),
-             -share * weights.at(a, b - 1));
+    add_line(line, n_positions, row, partner, share * weights.at(a - 1, b, n_positions),
+             -share * weights.at(a, b - 1, n_positions));
     if (!kInteractions) return;
-    const double mixed = -share * weights.at(a - 1, b - 1);
+    const double mixed = -share * weights.at(a - 1, b - 1, n_positions);
     for (size_t first = 0; first < n_positions; first += kPlaneBits) {
       const Short* plane = planes + first / kPlaneBits * kAllRows;
       const uint64_t gaining = plane[kTileRows + partner];
@@ -156,8 +156,8 @@ struct PairWalk {
         const size_t position = first + lowest_bit(bits);
         const bool gains_too = gaining >> lowest_bit(bits) & 1;
         add_line(line + (1 + position) * line_pitch, position, row, partner,
-                 gains_too ? share * weights.at(a - 2, b) : mixed,
-                 gains_too ? mixed : share * weights.at(a, b - 2));
+                 gains_too ? share * weights.at(a - 2, b, n_positions) : mixed,
+                 gains_too ? mixed : share * weights.at(a, b - 2, n_positions));
       }
     }
   }

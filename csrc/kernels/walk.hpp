@@ -42,6 +42,10 @@ struct Rule {
   size_t size;
 };
 
+// A longer rule is walked in parts, whose constants are made on use: memory would grow as the
+// square of the depth.
+constexpr size_t kMaxPointsAtOnce = 16;
+
 // The path-dependent game, one row in each lane.
 struct QuadratureKernels {
   // Lengths in doubles.

@@ -9,7 +9,7 @@
 #include "error.hpp"
 #include "predict.hpp"
 #include "response/pair_game.hpp"
-#include "response/regression.hpp"
+#include "response/row_sample.hpp"
 
 namespace pyshap {
 namespace {
@@ -25,19 +25,17 @@ constexpr size_t kLeastSampledRows = 256;
 // Estimates one explained row at a time.
 class Estimator {
  public:
-  Estimator(const Game& game, const ResponseJob& job, std::span<const double> cumulative_weights,
-            Run& run, size_t worker)
+  Estimator(const Game& game, const ResponseJob& job, Run& run, size_t worker)
       : game_(game),
         background_(game.background),
         job_(job),
-        cumulative_weights_(cumulative_weights),
         run_(run),
         worker_(worker),
         n_margins_(game.forest.n_outputs),
         n_outputs_(job.response.n_outputs()),
-        n_cells_(game.n_players * n_outputs_),
-        partings_(game),
         pair_(game),
+        n_cells_(pair_.used_players().size() * n_outputs_),
+        partings_(game),
         row_margins_(n_margins_) {}
 
   // Returns whether the tolerance was met.
@@ -46,8 +44,9 @@ class Estimator {
     random_ = {Random{job_.seed}()};
     partings_.set_row(x, row);
     predict_row(game_.forest, x, row, row_margins_.data());
-    values.assign(n_cells_, 0);
-    variances.assign(n_cells_, 0);
+    values_.assign(n_cells_, 0);
+    variances_.assign(n_cells_, 0);
+    if (n_cells_ == 0) return true;
     const Response response = job_.for_row(row);
     if (job_.tolerance == 0) return enumerate_all(response), true;
     const bool whole = background_.rows <= kMaxWholeRows &&
@@ -55,8 +54,14 @@ class Estimator {
     return whole ? use_every_row(response) : sample_rows(response);
   }
 
-  std::vector<double> values;
-  std::vector<double> variances;
+  // Writes the last row's players x outputs; `errors` may be null.
+  void write(double* out, double* errors) const {
+    for (size_t i = 0; i < n_cells_; ++i) {
+      const size_t cell = pair_.used_players()[i / n_outputs_] * n_outputs_ + i % n_outputs_;
+      out[cell] = values_[i];
+      if (errors) errors[cell] = std::sqrt(variances_[i]);
+    }
+  }
 
  private:
   void set_pair(size_t lane, size_t partner) {
@@ -89,9 +94,9 @@ class Estimator {
 
   // How many times too large the worst variance is.
   double excess() const {
-    const auto [low, high] = std::ranges::minmax(values);
+    const auto [low, high] = std::ranges::minmax(values_);
     const double allowed = job_.tolerance * (std::max(high, 0.0) - std::min(low, 0.0));
-    const double worst = std::ranges::max(variances);
+    const double worst = std::ranges::max(variances_);
     return worst > 0 ? worst / (allowed * allowed) : 0;
   }
 
@@ -103,7 +108,7 @@ class Estimator {
               " do. Give a tolerance above 0.");
       sums_.assign(n_cells_, 0);
       pair_.enumerate(response, sums_.data());
-      for (size_t i = 0; i < n_cells_; ++i) values[i] += background_.weights[partner] * sums_[i];
+      for (size_t i = 0; i < n_cells_; ++i) values_[i] += background_.weights[partner] * sums_[i];
     });
   }
 
@@ -162,98 +167,77 @@ class Estimator {
 
   // A stratum without draws was enumerated.
   void pool_strata() {
-    std::ranges::fill(values, 0);
-    std::ranges::fill(variances, 0);
+    std::ranges::fill(values_, 0);
+    std::ranges::fill(variances_, 0);
     for (size_t partner = 0; partner < background_.rows; ++partner) {
       const double weight = background_.weights[partner];
       const double count = draws_[partner] > 0 ? draws_[partner] * kSamples : 1;
       double spread = 0;
       for (size_t i = 0; i < n_cells_; ++i) {
         const double sum = sums_[partner * n_cells_ + i];
-        values[i] += weight * sum / count;
+        values_[i] += weight * sum / count;
         if (count == 1) continue;
         const double scatter = std::max(0.0, squares_[partner * n_cells_ + i] - sum * sum / count);
         const double variance = weight * weight * scatter / (count - 1);
-        variances[i] += variance / count;
+        variances_[i] += variance / count;
         spread += variance;
       }
       spreads_[partner] = spread;
     }
   }
 
-  // Draws background rows by weight, a tile at a time.
+  // Draws background rows, a tile at a time.
   bool sample_rows(const Response& response) {
-    Regression regression(response, background_, n_cells_);
-    std::vector<double> sample(2 * n_cells_);
+    RowSample rows(response, background_, n_cells_);
     const Buffer cells(game_.sources.size() * kTileRows);
     std::fill_n(cells.data(), cells.length(), 0);
     std::vector<uint64_t> missing(game_.sources.size());
     const Tile tile{cells.data(), missing.data(), kTileRows, kTileRows};
     bool adds_up = false;
-    while (regression.count() < kMaxDraws) {
+    // Each output has its share of the draws, in which its rare rows turn up.
+    while (rows.count() < kMaxDraws * (adds_up ? 1 : n_outputs_)) {
       size_t partners[kTileRows];
-      for (size_t& partner : partners) partner = draw_partner();
+      for (size_t& partner : partners) partner = rows.draw(random_);
       game_.gather_background(partners, tile);
       partings_.find(tile, tile.all_rows());
       for (size_t lane = 0; lane < kTileRows; ++lane) {
         set_pair(lane, partners[lane]);
-        sample_pair(response, sample);
-        regression.add(partners[lane], sample.data());
+        rows.add(partners[lane], sample_pair(response));
       }
-      if (regression.count() < kLeastSampledRows) continue;
-      adds_up = regression.estimate(values.data(), variances.data());
+      if (rows.count() < kLeastSampledRows) continue;
+      adds_up = rows.estimate(values_.data(), variances_.data());
       if (adds_up && excess() <= 1) return true;
     }
-    return !adds_up && average_every_row(response, sample);
-  }
-
-  // For a background in which too few rows differ from the rest for a sample to meet one.
-  bool average_every_row(const Response& response, std::vector<double>& sample) {
-    std::ranges::fill(values, 0);
-    std::ranges::fill(variances, 0);
-    for_partners([&](size_t partner) {
-      const double weight = background_.weights[partner];
-      const bool exact = sample_pair(response, sample);
-      for (size_t i = 0; i < n_cells_; ++i) {
-        values[i] += weight * sample[i];
-        const double scatter = exact ? 0 : sample[n_cells_ + i] / kSamples - sample[i] * sample[i];
-        variances[i] += weight * weight * std::max(0.0, scatter) / (kSamples - 1);
-      }
-    });
-    return excess() <= 1;
-  }
-
-  size_t draw_partner() {
-    const double point =
-        std::ldexp(static_cast<double>(random_() >> 11), -53) * cumulative_weights_.back();
-    const size_t found =
-        std::ranges::upper_bound(cumulative_weights_, point) - cumulative_weights_.begin();
-    return std::min(found, background_.rows - 1);
-  }
-
-  // Writes one estimate of the pair's values, then its sums of squares. Returns whether it is
-  // exact.
-  bool sample_pair(const Response& response, std::vector<double>& sample) {
-    std::ranges::fill(sample, 0);
-    if (pair_.is_cheap_to_enumerate()) return pair_.enumerate(response, sample.data()), true;
-    pair_.draw(response, random_, {sample.data(), sample.data() + n_cells_});
-    for (size_t i = 0; i < n_cells_; ++i) sample[i] /= kSamples;
     return false;
+  }
+
+  // Returns one estimate of the pair's values.
+  const double* sample_pair(const Response& response) {
+    sums_.assign(n_cells_, 0);
+    if (pair_.is_cheap_to_enumerate()) {
+      pair_.enumerate(response, sums_.data());
+    } else {
+      squares_.assign(n_cells_, 0);
+      pair_.draw(response, random_, {sums_.data(), squares_.data()});
+      for (double& sum : sums_) sum /= kSamples;
+    }
+    return sums_.data();
   }
 
   const Game& game_;
   const Background& background_;
   const ResponseJob& job_;
-  std::span<const double> cumulative_weights_;
   Run& run_;
   size_t worker_;
   size_t n_margins_;
   size_t n_outputs_;
-  size_t n_cells_;
-  Partings partings_;
   PairGame pair_;
+  size_t n_cells_;  // of the players that the trees use
+  Partings partings_;
   std::vector<double> row_margins_;
   Random random_{};
+  std::vector<double> values_;
+  std::vector<double> variances_;
   std::vector<double> sums_;
   std::vector<double> squares_;
   std::vector<double> draws_;  // per background row
@@ -266,21 +250,17 @@ class Estimator {
 void estimate_responses(const Game& game, const ResponseJob& job, const Matrix& x, double* values,
                         double* errors, uint8_t* converged, Run& run) {
   const size_t n_cells = game.n_players * job.response.n_outputs();
-  if (n_cells == 0) return;
-  std::vector<double> cumulative(game.background.rows);
-  std::partial_sum(game.background.weights.data(),
-                   game.background.weights.data() + cumulative.size(), cumulative.begin());
   std::vector<std::unique_ptr<Estimator>> estimators(run.threads());
   const auto pairs = static_cast<double>(x.rows * game.background.rows);
   run.for_each(x.rows, 1e-5 * pairs, [&](size_t row, size_t worker) {
     if (!estimators[worker])
-      estimators[worker] = std::make_unique<Estimator>(game, job, cumulative, run, worker);
+      estimators[worker] = std::make_unique<Estimator>(game, job, run, worker);
     Estimator& estimator = *estimators[worker];
     const bool met = estimator.explain(x, row);
     if (converged) converged[row] = met;
-    std::ranges::copy(estimator.values, values + row * n_cells);
-    for (size_t i = 0; errors && i < n_cells; ++i)
-      errors[row * n_cells + i] = std::sqrt(estimator.variances[i]);
+    std::fill_n(values + row * n_cells, n_cells, 0);
+    if (errors) std::fill_n(errors + row * n_cells, n_cells, 0);
+    estimator.write(values + row * n_cells, errors ? errors + row * n_cells : nullptr);
   });
 }
 

@@ -18,7 +18,14 @@ PairGame::PairGame(const Game& game)
     : forest_(game.forest),
       kernels_(order_kernels_for(game.instruction_set)),
       numbers_(game.n_players),
-      levels_(2 * kOrders * (forest_.depth + 2) / 4) {}
+      levels_(2 * kOrders * (forest_.depth + 2) / 4) {
+  for (const Source& source : game.sources) used_players_.push_back(game.player_of(source.column));
+  std::ranges::sort(used_players_);
+  used_players_.erase(std::unique(used_players_.begin(), used_players_.end()), used_players_.end());
+  places_.resize(game.n_players);
+  for (uint32_t place = 0; place < used_players_.size(); ++place)
+    places_[used_players_[place]] = place;
+}
 
 uint16_t PairGame::number_of(int32_t player) {
   if (numbers_[player] == 0) {
@@ -136,7 +143,7 @@ void PairGame::enumerate(const Response& response, double* values) {
         sum += by_size[sizes_[s]] *
                (responses_[(s | bit) * n_margins + k] - responses_[s * n_margins + k]);
       }
-      values[players_[j] * n_outputs + k] += sum;
+      values[places_[players_[j]] * n_outputs + k] += sum;
     }
   }
 }
@@ -179,7 +186,7 @@ void PairGame::draw(const Response& response, Random& random, Moments moments) {
       response(margins + n_margins, p - 1, forward + reversed * pitch + n_margins);
     }
     for (size_t i = 0; i < p; ++i) {
-      const size_t cell = players_[orders_[sample * p + i]] * n_outputs;
+      const size_t cell = places_[players_[orders_[sample * p + i]]] * n_outputs;
       const double* before = forward + i * n_margins;
       const double* before_reversed = backward + (p - 1 - i) * n_margins;
       for (size_t k = 0; k < n_outputs; ++k) {

@@ -19,7 +19,7 @@ struct Random {
   }
 };
 
-// Sums over samples of a pair's Shapley values, each players x outputs of the response.
+// Sums over samples of a pair's Shapley values, each used players x outputs of the response.
 struct Moments {
   double* sums;
   double* squares;
@@ -32,6 +32,9 @@ class PairGame {
   static constexpr size_t kMaxEnumerated = 20;
 
   explicit PairGame(const Game& game);
+
+  // The players that some split reads, in order. Only they have cells in the results.
+  const std::vector<int32_t>& used_players() const { return used_players_; }
 
   void set_pair(std::span<const Branch> branches, const double* row_margins,
                 const double* partner_margins);
@@ -58,6 +61,8 @@ class PairGame {
 
   std::vector<uint16_t> numbers_;  // by the game's player: its place in players_, plus 1
   std::vector<int32_t> players_;
+  std::vector<int32_t> used_players_;
+  std::vector<uint32_t> places_;  // by the game's player: its place in used_players_
   std::vector<Fork> forks_;
   std::vector<double> jumps_;
   std::vector<uint16_t> branch_levels_;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kernels/tables.hpp"
+#include "kernels/walk.hpp"
 #include "tree/plan.hpp"
 
 namespace pyshap {
@@ -30,7 +31,8 @@ class CostModel {
     // A walk has one rule, for its longest path, which may lie beside this split.
     const double points = static_cast<double>(most_players) / 2 + 0.75;
     const double pairs = interactions_ ? d * (0.3 + 0.1 * points) : 0;
-    return {250 + 15 * points, (0.8 + 0.45 * points + pairs) * narrowness_, 64 + 64 * points};
+    return {250 + 15 * points, (0.8 + 0.45 * points + pairs) * narrowness_,
+            64 + 64 * std::min(points, double{kMaxPointsAtOnce})};
   }
 
   Cost walked_leaf(size_t players, double live) const {

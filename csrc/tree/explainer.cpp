@@ -56,12 +56,6 @@ void TreeExplainer::explain(const Matrix& x, pyshap_quantity quantity, bool chec
   if (check) check_sums(rows);
 }
 
-double TreeExplainer::pairs_share(Run& run) {
-  if (!game.is_marginal()) return 0;
-  const Plan& plan = values.standing_plan(run);
-  return plan.pieces.empty() ? 0 : plan.walk_cost.per_row / plan.cost.per_row;
-}
-
 const Saabas& TreeExplainer::saabas(Run& run) {
   const std::lock_guard lock(mutex_);
   if (!saabas_) saabas_ = std::make_unique<const Saabas>(game, run);

@@ -13,9 +13,6 @@ class TreeExplainer {
 
   void explain(const Matrix& x, pyshap_quantity quantity, bool check, double* out, Run& run);
 
-  // The share of the work for a row that grows with the background.
-  double pairs_share(Run& run);
-
   const Game game;
   Program values;
   Program interactions;

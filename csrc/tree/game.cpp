@@ -106,8 +106,8 @@ void Game::find_derived_output() {
 }
 
 void Game::make_weights() {
-  const auto size = static_cast<ptrdiff_t>(std::min(forest.depth, n_players)) + 1;
-  const ptrdiff_t pitch = size + 2;
+  constexpr ptrdiff_t size = ShapleyWeights::kTabled + 1;
+  constexpr ptrdiff_t pitch = ShapleyWeights::kPitch;
   weight_table_.resize(pitch * pitch);
   double* table = &weight_table_[2 * pitch + 2];
   for (ptrdiff_t p = 0; p < size; ++p) {
@@ -117,7 +117,12 @@ void Game::make_weights() {
       row[q] = row[q - 1] * static_cast<double>(q) / static_cast<double>(p + q + 1);
     }
   }
-  weights = {table, pitch};
+  log_factorials_.resize(forest.depth + 2);
+  long double sum = 0;
+  for (size_t n = 2; n < log_factorials_.size(); ++n) {
+    log_factorials_[n] = static_cast<double>(sum += std::log(static_cast<long double>(n)));
+  }
+  weights = {table, log_factorials_.data()};
 }
 
 void Game::load_background(const Matrix& rows, const double* given_weights, Run& run) {

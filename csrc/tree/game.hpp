@@ -36,9 +36,11 @@ class Game {
 
   bool is_marginal() const { return background.rows > 0; }
 
-  int32_t player_of(const Split& split) const {
-    return players_.empty() ? static_cast<int32_t>(split.column) : players_[split.column];
+  int32_t player_of(uint32_t column) const {
+    return players_.empty() ? static_cast<int32_t>(column) : players_[column];
   }
+
+  int32_t player_of(const Split& split) const { return player_of(split.column); }
 
   Test test_of(const Split& split) const {
     return {split.threshold, split.set, source_ids_[source_key(split)] & 0x7fffffff,
@@ -97,6 +99,7 @@ class Game {
   std::vector<int32_t> players_;
   std::vector<uint32_t> source_ids_;
   std::vector<double> weight_table_;
+  std::vector<double> log_factorials_;
 };
 
 }  // namespace pyshap

@@ -188,7 +188,37 @@ void append(Plan& plan, PlannedPiece&& piece) {
   }
 }
 
+// In lookups: a leaf costs about one in a table, and two for each pair of rows that reaches it.
+struct LeafWork {
+  double tabled = 0;
+  double paired = 0;
+
+  void add(const Node* node, Path& path, double partners) {
+    if (node->is_leaf() && path.players.size() <= kMaxTableBits) {
+      ++tabled;
+    } else if (node->is_leaf()) {
+      for (const double reach : path.reach) partners *= one_meets(reach);
+      paired += 2 * partners;
+    } else {
+      for (const bool left : {true, false}) {
+        add(path.push(node, left), path, partners);
+        path.pop();
+      }
+    }
+  }
+};
+
 }  // namespace
+
+double long_path_share(const Game& game, Run& run) {
+  Path path(game);
+  LeafWork work;
+  for (const Tree& tree : game.forest.trees) {
+    run.poll(0);
+    work.add(tree.nodes.data(), path, static_cast<double>(game.background.rows));
+  }
+  return work.paired > 0 ? work.paired / (work.paired + work.tabled) : 0;
+}
 
 Plan make_plan(const Game& game, Job job, Usage usage, Run& run) {
   const Forest& forest = game.forest;

@@ -61,6 +61,10 @@ struct Usage {
   bool kept;  // in memory of its own, which costs more to fill than memory that is reused
 };
 
+// The share of a row's work that goes to paths too long for a table, and so grows with the
+// background. It depends on the game alone, not on the memory or the processor.
+double long_path_share(const Game& game, Run& run);
+
 Plan make_plan(const Game& game, Job job, Usage usage, Run& run);
 
 }  // namespace pyshap

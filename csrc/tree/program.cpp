@@ -61,16 +61,20 @@ Program::Program(const Game& game, Job job, size_t memory_budget)
       keep_bytes_(0.25 * static_cast<double>(memory_budget)),
       stream_bytes_(0.2 * static_cast<double>(memory_budget)) {}
 
-const Plan& Program::standing_plan(Run& run) {
+std::shared_ptr<const Plan> Program::standing_plan(Run& run) {
   const std::lock_guard lock(mutex_);
-  if (standing_) return *standing_;
+  if (standing_) return standing_;
   Plan plan;
   for (const double rows : kStandingRows) {
     plan = make_plan(game_, job_, {rows, true}, run);
     if (plan.cost.bytes <= keep_bytes_ || plan.cost.bytes == plan.walk_cost.bytes) break;
   }
-  standing_ = std::make_unique<const Plan>(std::move(plan));
-  return *standing_;
+  size_t own_bytes = 0;
+  for (const PlannedPiece& piece : plan.pieces) own_bytes += piece.parts.capacity() * sizeof(Part);
+  auto made = std::make_shared<const Plan>(std::move(plan));
+  // The plan of a very large forest may itself be too large to keep.
+  if (std::min(made->cost.bytes, static_cast<double>(own_bytes)) <= keep_bytes_) standing_ = made;
+  return made;
 }
 
 const std::vector<Batch>& Program::kept_batches(Run& run) {
@@ -94,7 +98,8 @@ void Program::run(const Rows& rows, Run& run) {
     if (4 * tailored->cost.build <= count * tailored->cost.per_row)
       return stream(*tailored, rows, run);
   }
-  const Plan& standing = standing_plan(run);
+  const std::shared_ptr<const Plan> owner = standing_plan(run);
+  const Plan& standing = *owner;
   const bool kept = standing.cost.bytes <= keep_bytes_;
   const double cycles = kept ? count * standing.cost.per_row : standing.cost.total(count);
   if (!tailored && cycles > 30 * standing.own_cycles)

@@ -13,10 +13,9 @@ class Program {
 
   void run(const Rows& rows, Run& run);
 
-  // The plan that serves calls of every size, unless a large one finds a better.
-  const Plan& standing_plan(Run& run);
-
  private:
+  // The plan that serves calls of every size, unless a large one finds a better.
+  std::shared_ptr<const Plan> standing_plan(Run& run);
   const std::vector<Batch>& kept_batches(Run& run);
   bool fits_resident(const Rows& rows) const;
   void stream(const Plan& plan, const Rows& rows, Run& run) const;
@@ -27,7 +26,7 @@ class Program {
   const double keep_bytes_;
   const double stream_bytes_;
   std::mutex mutex_;
-  std::unique_ptr<const Plan> standing_;
+  std::shared_ptr<const Plan> standing_;
   std::unique_ptr<Arena> arena_;
   std::vector<Batch> batches_;
 };

@@ -134,7 +134,7 @@ class QuadraturePiece final : public WalkPiece {
         kernels_(quadrature_kernels_for(game.instruction_set)),
         // With d players on a path, the integrand has degree d - 1.
         legendre_(divide_up(walk().n_positions, 2)) {
-    if (job.one_row && !job.interactions) return;
+    if ((job.one_row && !job.interactions) || legendre_.rule().size > kMaxPointsAtOnce) return;
     constants_ = arena.take(kernels_.constants_length(walk(), legendre_.rule().size));
     kernels_.make_constants(walk(), legendre_.rule(), constants_);
   }
@@ -145,8 +145,16 @@ class QuadraturePiece final : public WalkPiece {
     if (target.is_single_row() && !walk().interactions) {
       return one_row_kernels_for(game_.instruction_set).explain(walk(), rule, routes, target.sums);
     }
-    double* scratch = workspace.scratch.at_least(kernels_.scratch_length(walk(), rule.size));
-    kernels_.explain(walk(), rule.size, constants_, routes, target.tile, scratch, target.sums);
+    for (size_t first = 0; first < rule.size; first += kMaxPointsAtOnce) {
+      const Rule part{rule.points + first, rule.weights + first,
+                      std::min(kMaxPointsAtOnce, rule.size - first)};
+      const size_t length = kernels_.scratch_length(walk(), part.size);
+      const size_t extra = constants_ ? 0 : kernels_.constants_length(walk(), part.size);
+      double* scratch = workspace.scratch.at_least(length + extra);
+      if (!constants_) kernels_.make_constants(walk(), part, scratch + length);
+      kernels_.explain(walk(), part.size, constants_ ? constants_ : scratch + length, routes,
+                       target.tile, scratch, target.sums);
+    }
   }
 
  private:

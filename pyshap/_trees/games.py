@@ -90,7 +90,9 @@ class ResponseGame(Game):
 
     def _means(self, labels: Floats, n_outputs: int) -> Floats:
         means = np.empty((len(labels), n_outputs))
-        self.native.expected_response(self.response, labels, means)
+        for first in range(0, len(labels), 64):  # each label passes over the background: Ctrl-C
+            part = slice(first, first + 64)
+            self.native.expected_response(self.response, labels[part], means[part])
         return means
 
     def base_values(self, labels: Floats | None) -> Floats:

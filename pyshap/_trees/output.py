@@ -48,6 +48,8 @@ def fill(
     request: Request,
     out: Floats,
     arrange: Callable[[Floats, float], Floats] | None,
+    *,
+    keep_errors: bool,
     silent: bool,
 ) -> Errors | None:
     """Explain the rows in runs that are small enough for their copies not to count.
@@ -76,7 +78,7 @@ def fill(
             found = game.explain(part, values)
             if arrange is not None:
                 out[span] = arrange(values, -1)
-            if found is not None:
+            if found is not None and keep_errors:
                 errors = errors or Errors(allocate(out.shape), np.empty(len(out), np.bool_))
                 errors.std[span] = found.std if arrange is None else arrange(found.std, 1)
                 errors.converged[span] = found.converged

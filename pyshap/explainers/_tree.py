@@ -65,8 +65,8 @@ class TreeExplainer(Explainer):
     method : {"shapley", "rescale"}
         For probabilities and losses: their Shapley values, or shap's stretched margin values.
     tol : float
-        Sampling stops when a row's largest standard error is this share of the range of its
-        values. 0 asks for exact values, whatever they cost.
+        A sampled row has converged when its largest standard error is this share of the range
+        of its values; probabilities and losses sample until then. 0 asks for exact values.
     seed : int, optional
         For sampled results. The default is fixed.
     n_jobs : int, optional
@@ -198,7 +198,7 @@ class TreeExplainer(Explainer):
         game, table = explainer._game, as_table(X)
         quantity = _quantity(interactions, approximate)
         rows, moved, values, base, errors = explainer._explain(
-            table, y, quantity, check_additivity, out, pad=False, silent=silent
+            table, y, quantity, check_additivity, out, bare=False, silent=silent
         )
         names = setting.player_names or (None if rows.names else self.feature_names)
         if names is not None and moved is not None:
@@ -253,7 +253,7 @@ class TreeExplainer(Explainer):
         approximate : bool
             Return Saabas values, which are not Shapley values.
         check_additivity : bool
-            Compare the sums of a few rows with the model's predictions.
+            On the raw scale, compare the sums of a few rows with the model's predictions.
         out : array, optional
             Where to write the result, such as a memory map.
         """
@@ -275,7 +275,9 @@ class TreeExplainer(Explainer):
         self, X: Any, y: Any, limit: int | None, quantity: Quantity, check: bool, out: Any
     ) -> Floats:
         table = as_table(X)
-        values = self._first_rounds(limit)._explain(table, y, quantity, check, out, pad=True).values
+        values = (
+            self._first_rounds(limit)._explain(table, y, quantity, check, out, bare=True).values
+        )
         return values[0] if table.is_single_row else values
 
     def _explain(
@@ -286,10 +288,10 @@ class TreeExplainer(Explainer):
         check: bool,
         out: Any,
         *,
-        pad: bool,
+        bare: bool,
         silent: bool = False,
     ) -> _Result:
-        """Run the game. With `pad`, columns that the model lacks get values too."""
+        """Run the game. A `bare` array has no errors, and has the columns that the model lacks."""
         setting, scale, game = self._setting, self._scale, self._game
         if scale.response is not None and (quantity != "values" or table.base_margin is not None):
             raise ValueError(
@@ -298,7 +300,7 @@ class TreeExplainer(Explainer):
             )
         rows = table.align(setting.input_names, len(setting.input_player))
         labels = read_labels(y, rows.n_rows, setting.forest) if scale.is_loss else None
-        moved = None if setting.grouped else UserOrder.of(table, rows, pad=pad)
+        moved = None if setting.grouped else UserOrder.of(table, rows, pad=bare)
         width = setting.n_players if moved is None else moved.width
         shape = (rows.n_rows, width, width) if quantity == "interactions" else (rows.n_rows, width)
         if isinstance(out, np.ndarray):
@@ -310,12 +312,19 @@ class TreeExplainer(Explainer):
         if moved is not None or scale.both_classes:
             arrange = partial(_arrange, moved, scale.both_classes)
         request = Request(rows, labels, quantity, check, thread_count(self.n_jobs))
-        errors = fill(game, request, values.reshape(*shape, self._n_outputs), arrange, silent)
+        errors = fill(
+            game,
+            request,
+            values.reshape(*shape, self._n_outputs),
+            arrange,
+            keep_errors=not bare,
+            silent=silent,
+        )
 
         base = self._with_both_classes(game.base_values(labels))
         if table.base_margin is not None:
             base = base + setting.forest.base_shift(table.base_margin)
-        if moved is not None and not pad:
+        if moved is not None and not bare:
             rows = rows.columns(moved.order)
         return _Result(rows, moved, values, base, errors)
 

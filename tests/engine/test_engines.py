@@ -114,8 +114,9 @@ def conjunction(size):
 @pytest.mark.parametrize("size", [13, 17, 70, 300])
 def test_long_paths_of_distinct_players_match_the_closed_form(size, instruction_set):
     forest, x = conjunction(size), np.ones((1, size))
-    got, _ = explain(forest, x, instruction_set=instruction_set)
-    np.testing.assert_allclose(got, (1 - 0.99**size) / size, rtol=1e-11)
+    for rows in (1, 9):
+        got, _ = explain(forest, x.repeat(rows, axis=0), instruction_set=instruction_set)
+        np.testing.assert_allclose(got, (1 - 0.99**size) / size, rtol=1e-11)
 
     # The row fails the first 3 columns, and the background row the last 5.
     background = x.copy()
@@ -125,6 +126,15 @@ def test_long_paths_of_distinct_players_match_the_closed_form(size, instruction_
     got, _ = explain(forest, x, "interactions", background, instruction_set=instruction_set)
     np.testing.assert_allclose(got[0, ..., 0].sum(axis=1), want, atol=1e-15)
     np.testing.assert_allclose(got[0, 0, -1], -0.5 / (7 * math.comb(6, 2)))
+
+
+@every_set
+def test_a_pair_that_differs_in_hundreds_of_players(instruction_set):
+    x, background = np.ones((2, 9, 300))
+    x[:, :2] = background[:, 2:] = -1
+    got, _ = explain(conjunction(300), x, background=background, instruction_set=instruction_set)
+    want = np.r_[[-1 / 2] * 2, [1 / 298] * 298] / math.comb(300, 2)
+    np.testing.assert_allclose(got[0, :, 0], want, rtol=1e-11)
 
 
 @every_set

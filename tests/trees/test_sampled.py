@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn import tree
+from sklearn import ensemble, tree
 
 import pyshap
 
@@ -20,6 +20,11 @@ def deep():
 def test_short_paths_use_every_row():
     got = pyshap.TreeExplainer(tree.DecisionTreeRegressor(max_depth=7).fit(X, Y), X)(X[:3])
     assert (got.background_size, got.background_sample, got.error_std) == (2500, None, None)
+
+
+def test_tables_too_large_to_keep_are_no_reason_to_sample():
+    forest = ensemble.ExtraTreesRegressor(30, max_depth=11, max_features=3, random_state=0)
+    assert pyshap.TreeExplainer(forest.fit(X, Y), X[:1001])(X[:1]).background_sample is None
 
 
 @pytest.mark.parametrize("weights", [None, np.arange(2500) % 7])

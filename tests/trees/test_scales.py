@@ -152,6 +152,26 @@ def test_a_rare_background_row_is_not_lost_from_the_sum(binary):
     close(got.values, exact(binary.booster_.predict, X[2:3], X[:2], weights=[1500, 1e-3])[..., 0])
 
 
+def test_a_rare_class_in_a_large_background_is_not_missed():
+    rare = np.quantile(SCORE, 0.997) < SCORE
+    model = fit(lightgbm.LGBMClassifier, WIDE[:, :6], rare, min_child_samples=2, reg_lambda=1)
+    background, row = WIDE[:, :6], WIDE[:1, :6]
+    want = pyshap.TreeExplainer(model, background, "probability", tol=0).shap_values(row)
+    for seed in range(8):
+        got = pyshap.TreeExplainer(model, background, "probability", tol=0.05, seed=seed)(row)
+        assert np.all(np.abs(got.values - want) <= 5 * got.error_std)
+        assert np.linalg.norm(got.values - want) <= 0.3 * np.linalg.norm(want)
+
+
+def test_unused_columns_are_no_reason_to_sample(binary):
+    narrow = pyshap.importers.import_model(binary)
+    wide = narrow.replace(n_columns=20_000, column=narrow.column + 9, inputs=None)
+    rows = np.pad(X[:101], [(0, 0), (9, 20_000 - 14)])
+    got = pyshap.TreeExplainer(wide, rows[:100], "probability")(rows[100:])
+    close(got.values[:, 9:14], exact(binary.booster_.predict, X[100:101], X[:100])[..., 0])
+    assert np.count_nonzero(got.values) == 5 and got.error_std is None
+
+
 def test_refusals(binary, three):
     with pytest.raises(ValueError, match="needs a background"):
         pyshap.TreeExplainer(binary, model_output="probability")
