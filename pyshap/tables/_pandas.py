@@ -120,7 +120,12 @@ class PandasTable(Table):
         columns = []
         for j in range(self.n_columns):
             new = rows._array(j) if isinstance(rows, PandasTable) else rows.column(j)
-            columns.append(_join(_series(new), _series(self._array(j))))
+            old = self._array(j)
+            if isinstance(old, np.ndarray) and (
+                rows.container != "pandas" or new.dtype != old.dtype
+            ):
+                new = _with_missing_like(new, old)
+            columns.append(_join(_series(new), _series(old)))
         return PandasTable(self._like(columns))
 
     def _like(self, columns: list[Any]) -> Any:
@@ -157,6 +162,22 @@ def _classify(dtype: Any) -> tuple[Kind | None, np.dtype[Any]]:
 
 def _series(cells: Any) -> Any:
     return pd.Series(cells, dtype=OBJECT if cells.dtype == OBJECT else None, copy=False)
+
+
+def _with_missing_like(new: Any, old: NDArray[Any]) -> Any:
+    """Spell missing cells as `old` would, since a model may tell None, NaN and NA apart."""
+    missing = pd.isna(new)
+    if not missing.any():
+        return new
+    cells = np.array(new.astype(object))
+    if old.dtype == OBJECT:
+        known = old[pd.isna(old)]
+        for i in np.flatnonzero(missing):
+            cells[i] = known[0] if len(known) else None if cells[i] is None else np.nan
+        return cells
+    # Among plain numbers only a float can be missing.
+    is_number = _is_plain(old) and _cells.kind_of_types(set(map(type, cells))) == "number"
+    return _cells.to_floats(cells) if is_number and new.dtype == OBJECT else new
 
 
 def _join(new: Any, old: Any) -> Any:

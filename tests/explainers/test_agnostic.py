@@ -340,3 +340,18 @@ def test_a_background_is_put_in_the_order_of_training(kind):
     want = pyshap.TreeExplainer(model, X[:5]).shap_values(turned[5:9])
     got = pyshap.KernelExplainer(model, turned[:5]).shap_values(turned[5:9])
     np.testing.assert_allclose(got, want, atol=1e-5)
+
+
+@pytest.mark.parametrize("known", [np.nan, None])
+@pytest.mark.parametrize("given", [np.nan, None, pd.NA])
+def test_missing_cells_of_a_dict_reach_the_model_as_in_the_background(known, given):
+    background = pd.DataFrame(
+        {"count": [1, 3], "flag": [True, False], "town": pd.Series(["a", known], dtype=object)}
+    )
+
+    def model(X):
+        is_known = [type(cell) is type(known) for cell in X["town"]]
+        return np.isnan(X["count"]) + 2.0 * np.isnan(X["flag"]) + 8 * np.array(is_known)
+
+    values = KernelExplainer(model, background).shap_values(dict.fromkeys(background, given))
+    assert_allclose(values, [1, 2, 4])
