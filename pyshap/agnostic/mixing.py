@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pyshap._errors import DimensionError
 from pyshap.agnostic.query import Bools, Indices, Query
-from pyshap.tables import Groups, Table, resolve_groups
+from pyshap.tables import Groups, Table, column_labels, resolve_groups
 
 # The four passes of `_blend` over this many bytes stay in the L2 cache.
 _STRIP_BYTES = 2**17
@@ -37,11 +36,8 @@ class Players:
         feature_names: Sequence[str] | None = None,
     ) -> Players:
         """Resolve ``groups=``. The user's `feature_names` name the columns, in place of `names`."""
-        if feature_names is not None and len(feature_names) != n_columns:
-            raise DimensionError(
-                f"There are {len(feature_names)} feature_names for {n_columns} columns."
-            )
-        return cls(*resolve_groups(groups, feature_names or names, n_columns))
+        labels = column_labels(feature_names, names, n_columns)
+        return cls(*resolve_groups(groups, labels or names, n_columns))
 
     def spread(self, by_player: NDArray[Any]) -> NDArray[Any]:
         """Turn the last axis from players into columns."""

@@ -2,6 +2,16 @@
 
 from pyshap.tables._convert import as_table
 from pyshap.tables._groups import Groups, resolve_groups
+from pyshap.tables._names import column_labels
 from pyshap.tables._table import MISSING, UNSEEN, Kind, Table
 
-__all__ = ["MISSING", "UNSEEN", "Groups", "Kind", "Table", "as_table", "resolve_groups"]
+__all__ = [
+    "MISSING",
+    "UNSEEN",
+    "Groups",
+    "Kind",
+    "Table",
+    "as_table",
+    "column_labels",
+    "resolve_groups",
+]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from pyshap._errors import DimensionError
@@ -21,6 +22,24 @@ def names_of(labels: Iterable[object]) -> tuple[str, ...]:
             for label in labels
         ]
     )
+
+
+def column_labels(
+    feature_names: Iterable[str] | None, names: Sequence[str] | None, n_columns: int
+) -> list[str] | None:
+    """Return the user's `feature_names` in the order of the columns, which are called `names`.
+
+    They go by position, unless they are the columns' own names in another order.
+    """
+    if feature_names is None:
+        return None
+    labels = list(feature_names)
+    if len(labels) != n_columns:
+        raise DimensionError(f"There are {len(labels)} feature_names for {n_columns} columns.")
+    positions = None
+    with suppress(DimensionError):
+        positions = find_columns(names_of(labels), tuple(names)) if names else None
+    return labels if positions is None else [labels[j] for j in positions]
 
 
 def quote(names: Sequence[object]) -> str:

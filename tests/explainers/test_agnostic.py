@@ -355,3 +355,11 @@ def test_missing_cells_of_a_dict_reach_the_model_as_in_the_background(known, giv
 
     values = KernelExplainer(model, background).shap_values(dict.fromkeys(background, given))
     assert_allclose(values, [1, 2, 4])
+
+
+@pytest.mark.parametrize("algorithm", ["linear", "kernel"])
+def test_feature_names_in_another_order_keep_their_columns(algorithm):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 3)), columns=["a", "b", "c"])
+    model, turned = LinearRegression().fit(X, X["a"]), X[["c", "a", "b"]]
+    explainer = pyshap.Explainer(model, turned, algorithm=algorithm, feature_names=turned.columns)
+    assert_allclose(explainer(turned)[:, "a"].values, X["a"] - X["a"].mean())
