@@ -136,7 +136,7 @@ def spelled_number(level: Any) -> float | None:
     """Return the number that a level is or spells, if any."""
     text = str(level).lower()
     try:
-        return {"true": 1, "false": 0}[text] if text.isalpha() else float(text)
+        return {"true": 1.0, "false": 0.0}[text] if text.isalpha() else float(text)
     except (KeyError, ValueError):
         return None
 

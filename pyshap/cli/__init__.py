@@ -126,6 +126,12 @@ def _add_explain_options(parser: argparse.ArgumentParser) -> None:
         help="explain the model's raw output (default), or probabilities, given --background",
     )
     add("--class", dest="only", metavar="NAME", help="explain one of several outputs only")
+    add(
+        "--category",
+        metavar="COLUMN",
+        action="append",
+        help="a column whose numbers are levels, if a LightGBM model does not say; may be repeated",
+    )
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',' (default: detected)")
     add(
         "--encoding",

@@ -85,6 +85,7 @@ def _open(path: Path, forest: Forest, options: argparse.Namespace, *, ids_needed
         forest.inputs,
         ids=options.id,
         ids_needed=ids_needed,
+        categories=options.category,
         decimal=options.decimal,
         encoding=options.encoding,
     )

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from pyshap._inputs import HashedInputs, Inputs
 from pyshap._inputs._cityhash import level_hash
+from pyshap._inputs._coded import spelled_number
 from pyshap.cli._numbers import MISSING_WORDS, BadCellError
 
 _MOST_UNSEEN_KEPT = 100
@@ -111,10 +112,4 @@ def _key(text: str) -> object:
 
 
 def _number(text: str) -> float | None:
-    text = text.strip().lower()
-    try:
-        return (
-            {"true": 1.0, "false": 0.0}[text] if text.isalpha() else float(text.replace(",", "."))
-        )
-    except (KeyError, ValueError):
-        return None
+    return spelled_number(text.strip().replace(",", "."))

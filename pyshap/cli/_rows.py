@@ -36,6 +36,7 @@ class Rows:
         *,
         ids: Sequence[str] | None,
         ids_needed: bool,
+        categories: Sequence[str] | None,
         decimal: str | None,
         encoding: str,
     ) -> None:
@@ -45,23 +46,29 @@ class Rows:
         self._numbers = NumberReader(decimal, self.file.delimiter)
         self._levels = level_readers(inputs)
         if isinstance(inputs, CodedInputs) and inputs.level_lists and not inputs.levels:
-            self._levels = self._place_levels(inputs.level_lists)
+            self._levels = self._place_levels(inputs.level_lists, categories or ())
+        elif categories:
+            raise ValueError("This model records its category columns, so leave out --category.")
 
-    def _place_levels(self, level_lists: list[list[Any]]) -> dict[int, LevelReader]:
-        """Give LightGBM's lists of levels, in order, to the columns that hold words."""
+    def _place_levels(
+        self, level_lists: list[list[Any]], categories: Sequence[str]
+    ) -> dict[int, LevelReader]:
+        """Give LightGBM's lists of levels, in order, to the columns named or holding words."""
+        named = {name.replace(" ", "_") for name in categories}  # as LightGBM spells them
+        if unknown := sorted(named.difference(self.names)):
+            raise ValueError(
+                f"--category is {unknown[0]!r}, but the model's columns are {quote(self.names)}."
+            )
         header, _, features, _ = self._layout
         *_, columns = islice(self.file.batches(header, features, _SAMPLE_ROWS), 2)
         found = [
-            j
-            for j, cells in enumerate(columns)
-            if _is_text(cells)
-            and not all(looks_numeric(text.strip()) for text in cells.drop_null().to_pylist())
+            j for j, cells in enumerate(columns) if self.names[j] in named or _has_words(cells)
         ]
         if len(found) != len(level_lists):
             raise ValueError(
                 f"The model was fitted on {len(level_lists)} category columns and does not record "
-                f"which, but {self.file.path} has words in {len(found)}. Explain it from Python, "
-                "with a frame that has the types of the training data."
+                f"which, but {len(found)} in {self.file.path} hold words or are named. Name each "
+                "one whose levels are numbers with --category COLUMN."
             )
         return dict(zip(found, map(reader_of_levels, level_lists), strict=True))
 
@@ -110,3 +117,8 @@ class Rows:
 
 def _is_text(cells: Any) -> bool:
     return bool(cells.type == pa.string())
+
+
+def _has_words(cells: Any) -> bool:
+    texts = cells.drop_null().to_pylist() if _is_text(cells) else []
+    return not all(looks_numeric(text.strip()) for text in texts)

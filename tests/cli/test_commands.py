@@ -181,3 +181,19 @@ runpy.run_module("pyshap", run_name="__main__")
 
 def test_the_script_makes_the_model_that_ships():
     assert_allclose(make_model.train().predict(X), BOOSTER.predict(X), atol=1e-6)
+
+
+def test_levels_that_fit_two_columns_are_placed_by_name(explain, refused, tmp_path):
+    import lightgbm
+
+    rows = np.arange(200)
+    X = pd.DataFrame({"seat class": pd.Categorical(rows % 2 + 1), "flag": rows // 2 % 2})
+    options = {"verbose": -1, "num_threads": 1}
+    booster = lightgbm.train(options, lightgbm.Dataset(X, rows % 4), 3)
+    files = tmp_path / "model.txt", tmp_path / "rows.csv"
+    booster.save_model(files[0])
+    X.to_csv(files[1], index=False)
+    assert "--category COLUMN" in refused("explain", *files)
+    assert "'seat'" in refused("explain", *files, "--category", "seat")
+    got = explain(*files, "--category", "seat class", "--background", files[1])
+    np.testing.assert_allclose(got["prediction"], booster.predict(X))
