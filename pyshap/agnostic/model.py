@@ -108,6 +108,7 @@ def _function_of(model: Any, model_output: str | None) -> tuple[Callable[[Any], 
         None: ["predict_proba", "decision_function", "predict"],
         "raw": ["decision_function", "predict_proba", "predict"],
         "probability": ["predict_proba"],
+        "response": ["predict_proba", "predict"],
     }.get(model_output, [str(model_output)])
     for name in methods:
         if callable(getattr(model, name, None)):

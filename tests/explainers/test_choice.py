@@ -91,3 +91,12 @@ def test_load_reads_a_tree_explainer():
     Explainer(TREE, NARROW).save(stream)
     stream.seek(0)
     assert_allclose(Explainer.load(stream)(NARROW).values, Explainer(TREE, NARROW)(NARROW).values)
+
+
+def test_the_response_of_a_model_that_is_no_tree():
+    from sklearn.linear_model import PoissonRegressor
+
+    rows = np.random.default_rng(0).random((9, 3))
+    model = PoissonRegressor().fit(rows, np.arange(9))
+    e = pyshap.Explainer(model, rows, model_output="response")(rows)
+    np.testing.assert_allclose(e.values.sum(axis=1) + e.base_values, model.predict(rows))
