@@ -18,9 +18,9 @@ __all__ = ["Summary", "kmeans", "sample"]
 
 
 def __getattr__(name: str) -> Any:
-    # shap keeps this here too. It lives with the plots, which are not imported until needed.
-    if name == "approximate_interactions":
-        return import_module("pyshap.plots").approximate_interactions
+    # shap keeps these here. They live with the plots, which are not imported until needed.
+    if name in ("approximate_interactions", "potential_interactions"):
+        return getattr(import_module("pyshap.plots._partners"), name)
     if name in ("hclust", "hclust_ordering", "partition_tree"):
         return partial(_no_clustering, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

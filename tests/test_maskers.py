@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
+import pyshap
 from pyshap import links, maskers, utils
 from pyshap._errors import InvalidMaskerError, UnsupportedError
 from pyshap.utils import kmeans, sample
@@ -108,6 +109,10 @@ def test_kmeans_equals_that_of_shap():
 
 def test_utils_has_the_other_names_of_shap():
     assert utils.approximate_interactions(0, X * X[:, 2:], X)[0] == 2
+    e = pyshap.Explanation(X * X[:, 2:], data=X, feature_names=["a", "b", "c"])
+    assert utils.potential_interactions(e[:, "a"], e).tolist() == [2, 1, 0]
+    with pytest.raises(pyshap.DimensionError, match="one feature"):
+        utils.potential_interactions(e, e)
     with pytest.raises(UnsupportedError, match="groups="):
         utils.hclust(X)
 

@@ -37,6 +37,15 @@ def approximate_interactions(
     return rank_partners(e[:, feature_position(index, e)], e)
 
 
+def potential_interactions(
+    shap_values_column: Explanation, shap_values_matrix: Explanation
+) -> NDArray[np.intp]:
+    """Do what `approximate_interactions` does, given ``e[:, "age"]`` and ``e``."""
+    if shap_values_column.axes != "r":
+        raise DimensionError("The first argument must be one feature of one output: e[:, 'age'].")
+    return rank_partners(shap_values_column, prepare.many_rows(shap_values_matrix, None, "This"))
+
+
 def feature_position(index: int | str, e: Explanation) -> int:
     """Return the position of a feature given as shap's older calls give it."""
     if not isinstance(index, str):
