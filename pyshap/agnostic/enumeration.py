@@ -85,7 +85,7 @@ class Enumeration:
     def estimate(self, odd: Floats, n_games: int) -> tuple[Floats, Floats]:
         """Map (pairs + 1, columns) odd parts to (players, columns) values, without variance."""
         n_players = self.coalitions.shape[1]
-        values = np.tile(odd[-1] / n_players, (n_players, 1))
+        values = (odd[-1:] / n_players).repeat(n_players, axis=0)
         for span, operator in self._blocks or _operators(self.coalitions):
             values += operator @ odd[span]
-        return 2 * values, np.zeros_like(values)
+        return 2 * values, np.zeros(values.shape)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,8 +32,8 @@ class _Round(NamedTuple):
     span: slice
     scheme: Scheme
     repeats: int
-    players: Indices  # (parts, size): those that may matter come first, unless size is all
-    relabel: Indices | None  # (repeats * parts, size)
+    players: Indices  # (parts, size): the player at each position of the scheme
+    relabel: Indices | None  # (repeats * parts, size): each repeat's order of those positions
     n_games: int
 
 
@@ -53,7 +54,7 @@ class Tally:
         differs = game.differs(parts)
         counts = differs.sum(axis=1)
         order = counts.argsort(kind="stable")  # so the parts of one scheme are a slice
-        self._parts, self._differs = parts[order], differs[order]
+        self._parts, self._differs, self._counts = parts[order], differs[order], counts[order]
         self._inclusion = None if inclusion is None else inclusion[order]
         self._totals = game.totals(self._parts)
         self.n_varying = int(np.count_nonzero(differs.any(axis=0)))
@@ -75,6 +76,11 @@ class Tally:
     def is_exact(self) -> bool:
         """Whether every chosen part has been enumerated."""
         return not self._open
+
+    @cached_property
+    def _players(self) -> Indices:
+        """Each part's players, with those that may matter first."""
+        return (~self._differs).argsort(axis=1, kind="stable")
 
     def _size(self, count: int) -> int:
         return self._sampler.padded(count, self._game.n_players)
@@ -122,18 +128,17 @@ class Tally:
                 span = slice(first, min(first + step, whole.stop))
                 parts, relabel = self._parts[span], None
                 if size < self._game.n_players:
-                    players = (~self._differs[span]).argsort(axis=1, kind="stable")[:, :size]
+                    players = self._players[span, :size]
                 else:
-                    players = np.broadcast_to(np.arange(size), (len(parts), size))
+                    players = np.arange(size)[None].repeat(len(parts), axis=0)
                 members = players
-                if scheme.risk > 0:
-                    relabel = np.empty((repeats * len(parts), size), np.intp)
-                    relabel[:] = np.arange(size)
-                    members = rng.permuted(relabel, axis=1, out=relabel)
-                    own = np.arange(len(relabel)) % len(parts)
-                    if size < self._game.n_players:
-                        members = players[own[:, None], relabel]
-                    parts = parts[own]
+                if repeats > 1:
+                    # Repeats are averaged player by player, so their relabelling must be undone.
+                    own = np.arange(repeats * len(parts)) % len(parts)
+                    relabel = rng.permuted(np.tile(np.arange(size), (len(own), 1)), axis=1)
+                    parts, members = parts[own], players[own[:, None], relabel]
+                elif scheme.risk > 0:
+                    members = players = rng.permuted(players, axis=1)
                 notes = _Round(span, scheme, repeats, players, relabel, len(self._parts) * repeats)
                 yield Query(self._game.row, parts, scheme.coalitions, members), notes
 
@@ -144,24 +149,22 @@ class Tally:
         np.subtract(answer[0], answer[1], out=odd[:-1])
         odd[-1].reshape(repeats, n_parts, -1)[:] = self._totals[span]
         odd *= 0.5
-        values, variances = (
-            None if part is None else _by_player(part.reshape(size, *odd.shape[1:]), relabel)
-            for part in scheme.estimate(odd.reshape(len(odd), -1), n_games)
-        )
-        assert values is not None
+        values, variances = scheme.estimate(odd.reshape(len(odd), -1), n_games)
+        shape = size, *odd.shape[1:]
+        values = _by_player(values.reshape(shape), relabel)
+        variances = None if variances is None else _by_player(variances.reshape(shape), relabel)
         if repeats > 1 or variances is None:
             values, variances = _mean_of_repeats(values, variances, repeats)
 
-        own = np.arange(span.start, span.stop)[:, None]
-        where = span if size == self._game.n_players else (own, players)
-        real = self._differs[where][:, :, None]
-        if not real.all():
+        where = np.arange(span.start, span.stop)[:, None], players
+        if self._counts[span.start] < size:
+            real = self._differs[where][:, :, None]
             # Padding is worth nothing, so what it was given goes back to the others.
             spare = (values * ~real).sum(axis=1, keepdims=True) / real.sum(axis=1, keepdims=True)
             values, variances = (values + spare) * real, np.where(real, variances, 0)
         before = self._precision[span]
         gained = repeats / scheme.risk if scheme.risk > 0 else math.inf
-        if scheme.risk > 0 and before.any():
+        if scheme.risk > 0 and np.count_nonzero(before):
             share = gained / (gained + before)
             values = share * values + (1 - share) * self._values[where]
             variances = share**2 * variances + (1 - share) ** 2 * self._variances[where]
