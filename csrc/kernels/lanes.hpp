@@ -109,6 +109,7 @@ using Vec [[gnu::vector_size(8 * kLanes)]] = double;
 
 // Pointers to these, and to Vec, must be aligned to the vector's size.
 using Words [[gnu::vector_size(sizeof(Vec)), gnu::may_alias]] = int64_t;
+using Floats [[gnu::vector_size(sizeof(Vec)), gnu::may_alias]] = float;
 using Codes [[gnu::vector_size(sizeof(Vec)), gnu::may_alias]] = uint32_t;
 using Shorts [[gnu::vector_size(sizeof(Vec)), gnu::may_alias]] = int16_t;
 constexpr size_t kCodeLanes = 2 * kLanes;
@@ -134,6 +135,10 @@ using Mask = __mmask8;
 
 [[gnu::always_inline]] inline uint64_t bits_at_most(Vec a, Vec b) {
   return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ);
+}
+
+[[gnu::always_inline]] inline uint64_t bits_at_most(Floats a, Floats b) {
+  return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ);
 }
 
 [[gnu::always_inline]] inline uint64_t bits_nonzero(Words a) {
@@ -212,17 +217,20 @@ template <typename Lanes>
 }
 
 [[gnu::always_inline]] inline uint64_t bits_at_most(Vec a, Vec b) { return bits_of(a <= b); }
+[[gnu::always_inline]] inline uint64_t bits_at_most(Floats a, Floats b) { return bits_of(a <= b); }
 [[gnu::always_inline]] inline uint64_t bits_nonzero(Words a) { return bits_of(a != 0); }
 [[gnu::always_inline]] inline uint64_t bits_odd(Codes a) { return bits_of(a << 31 != 0); }
 [[gnu::always_inline]] inline uint64_t bits_below(Shorts a, Shorts b) { return bits_of(a < b); }
 
 #endif
 
-// One bit for each of kCount values: is it at most `limit`?
-template <size_t kCount>
-[[gnu::always_inline]] inline uint64_t bits_at_most(const double* values, Vec limit) {
-  if constexpr (kCount <= kLanes) {
-    return bits_at_most(load(values), limit);
+// One bit for each of kCount floats or doubles, or for a whole vector: is it at most `limit`?
+template <size_t kCount, typename Number>
+[[gnu::always_inline]] inline uint64_t bits_at_most(const Number* values, Number limit) {
+  if constexpr (kCount * sizeof(Number) <= sizeof(Vec) && sizeof(Number) == sizeof(double)) {
+    return bits_at_most(load(values), splat(limit));
+  } else if constexpr (kCount * sizeof(Number) <= sizeof(Vec)) {
+    return bits_at_most(*reinterpret_cast<const Floats*>(values), limit - Floats{});
   } else {
     const uint64_t low = bits_at_most<kCount / 2>(values, limit);
     const uint64_t high = bits_at_most<kCount / 2>(values + kCount / 2, limit);

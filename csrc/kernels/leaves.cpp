@@ -113,8 +113,15 @@ struct Moments {
   }
 };
 
+// Pattern p goes to entry p ^ flip.
+struct Destination {
+  double* entries;
+  size_t flip;
+  bool adds;
+};
+
 template <bool kPairs>
-void write_columns(const Leaf leaf, size_t column, const double* moments, double* entries) {
+void write_columns(const Leaf leaf, size_t column, const double* moments, const Destination to) {
   ColumnBits columns[kLanes];
   for (size_t i = 0; i < kLanes; ++i) columns[i] = leaf.columns[column + i];
   for (size_t first = 0; first < size_t{1} << leaf.bits; first += kLanes) {
@@ -126,8 +133,10 @@ void write_columns(const Leaf leaf, size_t column, const double* moments, double
       block[i] = one == 0 ? Vec{} : kPairs ? around.interaction(one, other) : around.value(one);
     }
     transpose(block);
-    for (size_t i = 0; i < kLanes; ++i)
-      store(entries + (first + i) * leaf.width + column, block[i]);
+    for (size_t i = 0; i < kLanes; ++i) {
+      double* entry = to.entries + ((first + i) ^ to.flip) * leaf.width + column;
+      store(entry, to.adds ? load(entry) + block[i] : block[i]);
+    }
   }
 }
 
@@ -137,9 +146,15 @@ void add_leaf(const Leaf& leaf, const LeafIndex& index, bool first, double* scra
   const size_t pitch = array_pitch(leaf);
   double* moments = scratch;
   double* z = moments + kAllMoments * pitch;
-  // A table of one leaf needs no merging.
-  const bool is_table = index.n_failed == 1 && index.path_bits == leaf.bits;
-  double* by_pattern = is_table ? entries : z + leaf.n_points * pitch;
+  // If each split of the subtree adds a player to this leaf's path, each entry has its own pattern.
+  bool is_table = index.n_failed << index.path_bits == size_t{1} << leaf.bits;
+  for (size_t high = 0; high < index.n_failed; ++high) {
+    is_table &= (index.failed[high] ^ index.failed[0]) == high << index.path_bits;
+  }
+  is_table &= index.failed[0] % (size_t{1} << index.path_bits) == 0;
+  double* by_pattern = z + leaf.n_points * pitch;
+  const Destination to =
+      is_table ? Destination{entries, index.failed[0], !first} : Destination{by_pattern, 0, false};
   for (size_t q = 0; q < leaf.n_points; ++q) {
     sum_subsets(leaf.shares, size_t{1} << leaf.bits, leaf.points[q], z + q * pitch);
   }
@@ -147,7 +162,7 @@ void add_leaf(const Leaf& leaf, const LeafIndex& index, bool first, double* scra
                                                                                       moments);
   for (size_t column = 0; column < width; column += kLanes) {
     (column < leaf.pairs_from ? write_columns<false> : write_columns<true>)(leaf, column, moments,
-                                                                            by_pattern);
+                                                                            to);
   }
   if (is_table) return;
 

@@ -6,12 +6,14 @@ namespace pyshap::PYSHAP_ISA {
 namespace {
 
 using Code [[gnu::may_alias]] = uint32_t;
+using Float [[gnu::may_alias]] = float;
 
 // Beyond this many words, looking up each row is faster than trying each word on all rows.
 constexpr int64_t kMaxWordsInLanes = kLanes >= 4 ? kLanes : 0;
 
 void load_source(const Matrix x, size_t first_row, Source source, const Routing routing,
-                 const Tile& tile, double* values, uint64_t& missing) {
+                 const Tile tile, double* line, uint64_t& missing) {
+  alignas(64) double values[kTileRows];
   for (size_t row = 0; row < tile.rows; ++row) values[row] = x.at(first_row + row, source.column);
   for (size_t row = tile.rows; row < tile.pitch; ++row) values[row] = 0;
   if (source.marker_is_missing) {
@@ -20,13 +22,17 @@ void load_source(const Matrix x, size_t first_row, Source source, const Routing 
     }
   }
   uint64_t present = 0;
-  for (size_t row = 0; row < tile.rows; row += kLanes) {
+  for (size_t row = 0; row < tile.pitch; row += kLanes) {
     present |= bits_at_most(load(values + row), splat(__builtin_inf())) << row;
+    store(line + row, load(values + row));  // so that no lane is ever uninitialised
   }
   missing = ~present;
   if (source.categorical) {
-    Code* codes = reinterpret_cast<Code*>(values);  // in place: a code is narrower than its value
+    Code* codes = reinterpret_cast<Code*>(line);
     for (size_t row = 0; row < tile.rows; ++row) codes[row] = routing.code_of(values[row]);
+  } else if (tile.has_floats) {
+    Float* floats = reinterpret_cast<Float*>(line);
+    for (size_t row = 0; row < tile.pitch; ++row) floats[row] = static_cast<float>(values[row]);
   }
 }
 
@@ -61,7 +67,7 @@ uint64_t rows_in_set(const Code* codes, size_t rows, const Routing& routing, int
 }
 
 // kRows bounds the rows that are compared.
-template <size_t kRows>
+template <size_t kRows, typename Number>
 void route_rows(const Test* tests, size_t n_tests, const Routing& routing, const Tile tile,
                 uint64_t* left) {
   for (size_t i = 0; i < n_tests; ++i) {
@@ -71,20 +77,27 @@ void route_rows(const Test* tests, size_t n_tests, const Routing& routing, const
     if (test.set >= 0) {
       bits = rows_in_set(reinterpret_cast<const Code*>(values), tile.rows, routing, test.set);
     } else if (kRows == 1) {
-      bits = *values <= test.threshold;
+      Number value;
+      __builtin_memcpy(&value, values, sizeof value);
+      bits = value <= static_cast<Number>(test.threshold);
     } else {
-      bits = bits_at_most<kRows>(values, splat(test.threshold));
+      bits = bits_at_most<kRows>(reinterpret_cast<const Number*>(values),
+                                 static_cast<Number>(test.threshold));
     }
     left[i] = bits | (tile.missing[test.source] & -uint64_t{test.missing_left});
   }
 }
 
+template <typename Number>
+auto form_for(size_t rows) {
+  if (rows == 1) return route_rows<1, Number>;
+  return rows <= kNarrowPitch ? route_rows<kNarrowPitch, Number> : route_rows<kTileRows, Number>;
+}
+
 void route(const Test* tests, size_t n_tests, const Routing& routing, const Tile& tile,
            uint64_t* left) {
-  if (tile.rows == 1) return route_rows<1>(tests, n_tests, routing, tile, left);
-  if (tile.rows <= kNarrowPitch)
-    return route_rows<kNarrowPitch>(tests, n_tests, routing, tile, left);
-  route_rows<kTileRows>(tests, n_tests, routing, tile, left);
+  const auto form = tile.has_floats ? form_for<float>(tile.rows) : form_for<double>(tile.rows);
+  form(tests, n_tests, routing, tile, left);
 }
 
 }  // namespace

@@ -16,14 +16,15 @@ struct Source {
   bool categorical;
 };
 
-// Source s starts at values + s * pitch: doubles, or 32-bit codes for a categorical one. Sums over
-// the tile's rows have the same layout, with one line of `pitch` doubles for each effect. Every
-// source and line starts a cache line.
+// Source s starts at values + s * pitch: doubles or floats, or 32-bit codes if it is categorical.
+// Sums over the tile's rows have the same layout, with one line of `pitch` doubles for each effect.
+// Every source and line starts a cache line.
 struct Tile {
   double* values;
   uint64_t* missing;  // per source
   size_t pitch;       // kTileRows or kNarrowPitch
   size_t rows;        // the lanes past them hold harmless numbers
+  bool has_floats;    // half the work to compare, where rounding changes no split
 
   [[gnu::always_inline]] uint64_t all_rows() const { return ~uint64_t{0} >> (kTileRows - rows); }
 };

@@ -192,7 +192,7 @@ class Estimator {
     const Buffer cells(game_.sources.size() * kTileRows);
     std::fill_n(cells.data(), cells.length(), 0);
     std::vector<uint64_t> missing(game_.sources.size());
-    const Tile tile{cells.data(), missing.data(), kTileRows, kTileRows};
+    const Tile tile{cells.data(), missing.data(), kTileRows, kTileRows, game_.has_floats};
     bool adds_up = false;
     // Each output has its share of the draws, in which its rare rows turn up.
     while (rows.count() < kMaxDraws * (adds_up ? 1 : n_outputs_)) {

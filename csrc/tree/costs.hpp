@@ -17,7 +17,7 @@ class CostModel {
         narrowness_(8 / static_cast<double>(lanes_)),
         background_rows_(static_cast<double>(game.background.rows)),
         background_tiles_(static_cast<double>(game.background.tiles.size())),
-        cycles_per_byte_(usage.kept ? 0.7 : 0.2),
+        cycles_per_byte_(usage.kept ? 0.7 : 0.3),
         interactions_(job.interactions) {}
 
   // `players` are on the path down to the split, and `most_players` on the longest path below it.
@@ -37,7 +37,7 @@ class CostModel {
 
   Cost walked_leaf(size_t players, double live) const {
     const double lines = interactions_ ? 1 + 0.7 * static_cast<double>(players) : 1;
-    return {0, background_rows_ * live * (8 + 2 * narrowness_) * lines, 0};
+    return {0, background_rows_ * live * (14 + 2 * narrowness_) * lines, 0};
   }
 
   // Of finding one leaf's values for every pattern.

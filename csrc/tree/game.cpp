@@ -16,6 +16,15 @@ namespace {
 
 constexpr uint32_t kUnused = ~uint32_t{0};
 
+// True of the thresholds of a library that rounds its input to float: the last double to round to
+// one float. Comparing rounded values with the rounded threshold then gives the same sides.
+bool lies_between_floats(double threshold) {
+  if (threshold == HUGE_VAL) return true;
+  const auto above =
+      std::bit_cast<double>(std::bit_cast<int64_t>(threshold) + (std::signbit(threshold) ? -1 : 1));
+  return static_cast<float>(threshold) < static_cast<float>(above);
+}
+
 std::vector<double> normalised_weights(const double* given, size_t rows) {
   std::vector<double> weights(round_up(rows, kTileRows));
   double total = 0;
@@ -67,6 +76,7 @@ void Game::find_sources() {
       const size_t key = source_key(node.split);
       if (key >= source_ids_.size()) source_ids_.resize(key + 1, kUnused);
       source_ids_[key] = 0;
+      has_floats = has_floats && (node.split.set >= 0 || lies_between_floats(node.split.threshold));
     }
   }
   // In column order, so that a tile reads each row of the input from left to right.
@@ -139,9 +149,10 @@ void Game::load_background(const Matrix& rows, const double* given_weights, Run&
   const auto levels = static_cast<double>(rows.rows * forest.trees.size() * forest.depth);
   run.for_each(n_tiles, levels * 1e-9, [&](size_t index, size_t) {
     const size_t first = index * kTileRows;
-    const Tile tile = background.tiles[index] = {background.values.data() + first * sources.size(),
-                                                 background.missing.data() + index * sources.size(),
-                                                 kTileRows, std::min(kTileRows, rows.rows - first)};
+    const Tile tile =
+        background.tiles[index] = {background.values.data() + first * sources.size(),
+                                   background.missing.data() + index * sources.size(), kTileRows,
+                                   std::min(kTileRows, rows.rows - first), has_floats};
     tile_kernels.load(rows, first, sources.data(), sources.size(), forest.routing, tile);
     double* margins = &background.margins[first * n_outputs];
     for (size_t row = 0; row < tile.rows; ++row) {
@@ -150,10 +161,12 @@ void Game::load_background(const Matrix& rows, const double* given_weights, Run&
     for (const Tree& tree : forest.trees) {
       follow(tree.nodes.data(), tile, tile.all_rows(), [&](const Node& node, uint64_t reaching) {
         if (!node.is_leaf()) return;
-        const double* values = forest.leaf_values(node);
-        for (; reaching != 0; reaching &= reaching - 1) {
-          double* outputs = margins + std::countr_zero(reaching) * n_outputs + tree.first_output;
-          for (size_t k = 0; k < forest.leaf_width; ++k) outputs[k] += values[k];
+        for (size_t k = 0; k < forest.leaf_width; ++k) {
+          const double value = forest.leaf_values(node)[k];
+          double* outputs = margins + tree.first_output + k;
+          for (uint64_t lanes = reaching; lanes != 0; lanes &= lanes - 1) {
+            outputs[std::countr_zero(lanes) * n_outputs] += value;
+          }
         }
       });
     }
@@ -183,7 +196,7 @@ std::shared_ptr<const Forest> Game::covered_by_background(Run& run) const {
 
 void Game::gather_background(std::span<const size_t> rows, const Tile& tile) const {
   for (size_t s = 0; s < sources.size(); ++s) {
-    const size_t size = sources[s].categorical ? sizeof(uint32_t) : sizeof(double);
+    const size_t size = sources[s].categorical || has_floats ? sizeof(float) : sizeof(double);
     tile.missing[s] = 0;
     for (size_t lane = 0; lane < rows.size(); ++lane) {
       const Tile& from = background.tiles[rows[lane] / kTileRows];

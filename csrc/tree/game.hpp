@@ -78,6 +78,7 @@ class Game {
   const TileKernels& tile_kernels;
   size_t n_players;
   std::vector<Source> sources;
+  bool has_floats = true;  // in its tiles
   Background background;
   std::vector<double> expected;  // the value of the empty coalition, per output
   // Outputs with a constant sum, such as class shares, leave this one as minus the others; or -1.

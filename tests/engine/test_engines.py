@@ -98,6 +98,28 @@ def test_background_of_several_tiles(engine, instruction_set):
     assert_close(got, oracle.interactions(v))
 
 
+@every_set
+@pytest.mark.parametrize("rows", [1, 5, 200])
+def test_thresholds_between_floats_route_every_double(rows, instruction_set):
+    rng = np.random.default_rng(6)
+    forest = random_forest(rng, columns=4, trees=12)
+    low = forest.threshold.astype(np.float32)
+    middle = (low.astype(float) + np.nextafter(low, np.float32(np.inf))) / 2
+    last = np.where(middle.astype(np.float32) == low, middle, np.nextafter(middle, -np.inf))
+    forest, X = forest.replace(threshold=last), random_rows(rng, 209, 4)
+    beside = [
+        last,
+        np.nextafter(last, np.inf),
+        np.nextafter(last, -np.inf),
+        [1e300, -1e300, np.nan],
+    ]
+    X[:, 1:] = rng.choice(np.concatenate(beside), (209, 3))
+    with np.errstate(over="ignore"):
+        v = oracle.marginal_game(functools.partial(oracle.predict, forest), X[:rows], X[200:])
+    got, _ = explain(forest, X[:rows], background=X[200:], instruction_set=instruction_set)
+    assert_close(got, oracle.shapley(v))
+
+
 def conjunction(size):
     """One path over `size` columns: 1 if they are all positive."""
     splits = np.arange(size) * 2
