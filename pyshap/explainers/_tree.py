@@ -25,7 +25,7 @@ from pyshap.explainers._columns import UserOrder, group_data
 from pyshap.explanation import Explanation
 from pyshap.importers import import_model, is_tree_model
 from pyshap.maskers import as_background, is_marginal
-from pyshap.tables import Groups, Table, as_table, resolve_groups
+from pyshap.tables import Groups, Table, as_table, column_labels, resolve_groups
 
 _FILE_KIND, _FILE_VERSION = "tree explainer", 1
 
@@ -103,19 +103,16 @@ class TreeExplainer(Explainer):
         _check_options(link, method, tol, seed, n_jobs)
         marginal = _is_marginal_game(feature_perturbation, data)
         forest = import_model(model)
-        names, background = forest.inputs.names, None
+        names, spelled, background = forest.inputs.names, None, None
         if data is not None or weights is not None:
             background, weights = as_background(data, weights)
             background = forest.inputs.align(background)
             names = names or background.names
-        labels = None if feature_names is None else list(feature_names)
-        if labels is not None and len(labels) != forest.inputs.n_inputs:
-            raise DimensionError(
-                f"feature_names has {len(labels)} names for {forest.inputs.n_inputs} columns."
-            )
+            spelled = background.names
+        labels = column_labels(feature_names, names, forest.inputs.n_inputs)
         players = np.arange(forest.inputs.n_inputs, dtype=np.int32)
         if groups is not None:
-            players, labels = resolve_groups(groups, labels or names, len(players))
+            players, labels = resolve_groups(groups, labels or spelled or names, len(players))
         setting = Setting(
             forest=forest,
             input_names=names,
@@ -164,7 +161,9 @@ class TreeExplainer(Explainer):
         own_names = forest.classes if self._scale.both_classes else forest.output_names
         self.output_names = setting.output_names or (None if self._scale.is_loss else own_names)
         if setting.output_names and len(setting.output_names) != self._n_outputs:
-            raise DimensionError(f"output_names must have {self._n_outputs} names.")
+            raise DimensionError(
+                f"There are {len(setting.output_names)} output_names for {self._n_outputs} outputs."
+            )
         expected = self._with_both_classes(self._game.expected.copy())
         self.expected_value: Any = expected if forest.base_is_array else _plain(expected)
         if self._scale.is_loss:

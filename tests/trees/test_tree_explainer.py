@@ -127,6 +127,12 @@ def test_results_follow_the_users_columns(booster):
     close(explainer.shap_values(dict(FRAME.iloc[0])), want[0])
 
 
+def test_feature_names_in_another_order_keep_their_columns(booster):
+    turned = FRAME[list("cdab")]
+    got = pyshap.TreeExplainer(booster, feature_names=turned.columns)(turned)
+    close(got[:, "a"].values, pyshap.TreeExplainer(booster).shap_values(X)[:, 0])
+
+
 def test_the_backgrounds_names_serve_a_model_without_any():
     model = tree.DecisionTreeRegressor(max_depth=3).fit(X, Y)
     got = pyshap.TreeExplainer(model, FRAME[:20])(FRAME[list("dcba")][20:23])
@@ -228,8 +234,8 @@ def test_a_result_too_large_names_the_way_out(booster, tmp_path):
         ({"data": X[:, :3]}, ValueError, "3 columns, but 4"),
         ({"data": X[:0]}, ValueError, "0 rows"),
         ({"weights": [1]}, ValueError, "Background rows are needed"),
-        ({"feature_names": ["a"]}, ValueError, "1 names for 4 columns"),
-        ({"output_names": ["a", "b"]}, ValueError, "must have 1 names"),
+        ({"feature_names": ["a"]}, ValueError, "1 feature_names for 4 columns"),
+        ({"output_names": ["a", "b"]}, ValueError, "2 output_names for 1 outputs"),
     ],
 )
 def test_bad_options_are_refused(booster, options, error, message):
