@@ -84,9 +84,11 @@ class RowMixer:
 
     def build(self, queries: Sequence[Query]) -> Any:
         """Return the model's input for the queries."""
-        shape = self.table.n_rows, self.table.n_columns
-        own_row = np.broadcast_to(np.arange(shape[0], dtype=np.int32)[:, None], shape)
-        return self.table.gather(self._blend(own_row, queries))
+        return self.table.gather(self._blend(self._own_row, queries))
+
+    @cached_property
+    def _own_row(self) -> NDArray[np.int32]:
+        return np.arange(self.table.n_rows, dtype=np.int32)[:, None].repeat(self.table.n_columns, 1)
 
     def _blend(self, cells: NDArray[Any], queries: Sequence[Query]) -> NDArray[Any]:
         """Select integer cells by bits, ``b ^ (mask & (x ^ b))``: exact, and without branches."""
@@ -95,7 +97,7 @@ class RowMixer:
         for query in queries:
             sides, count, _ = query.shape
             block = out[start : (start := start + query.size)].reshape(sides, count, -1)
-            references = cells[self.offset + query.parts]
+            references = cells.take(self.offset + query.parts, axis=0)
             flips = (references ^ cells[query.row]).ravel()
             references = references.ravel()
             positions = self.players.spread(query.positions(self.players.count)).ravel()
