@@ -15,10 +15,10 @@ from pyshap.explanation._columns import (
     Column,
     column_reader,
     format_value,
-    is_missing,
 )
 from pyshap.explanation._indexing import align_to_rows
 from pyshap.explanation._layout import as_array, axis_names
+from pyshap.tables._cells import is_missing
 
 if TYPE_CHECKING:
     from pyshap.explanation._explanation import Explanation

@@ -6,7 +6,7 @@ import datetime
 import decimal
 import math
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from pyshap.explanation._layout import axis_names, shown_data
 from pyshap.tables import as_table
+from pyshap.tables._cells import is_missing
 
 if TYPE_CHECKING:
     from pyshap.explanation._explanation import Explanation
@@ -31,16 +32,6 @@ class Column:
     levels: list[str] | None = None
     #: For dates: ``numbers`` are days since 1970.
     is_date: bool = False
-
-
-def label_array(labels: Sequence[Any]) -> NDArray[np.object_]:
-    """Return labels as a 1-D object array, even if they are tuples."""
-    return np.fromiter(labels, dtype=object, count=len(labels))
-
-
-def is_missing(value: Any) -> bool:
-    """Whether a value is None, NaN, NaT or pandas' NA."""
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
 def format_value(value: Any) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
-from pyshap.explanation._columns import is_missing, label_array
 from pyshap.explanation._layout import axis_names, broadcast, shown_data, sizes_of
+from pyshap.tables._cells import is_missing, objects
 
 if TYPE_CHECKING:
     from pyshap.explanation._explanation import Explanation
@@ -68,7 +68,7 @@ def long_frame(e: Explanation, library: Library) -> Any:
         return np.tile(repeated, math.prod(shape[:position]))
 
     columns: Columns = [
-        (_HEADINGS[axis], along(axis, label_array(axis_names(e, axis))))
+        (_HEADINGS[axis], along(axis, objects(axis_names(e, axis))))
         for axis in axes.replace("r", "")
     ]
     parts = {
@@ -106,7 +106,7 @@ def build_frame(
 
     labels = rows
     if index is not None:
-        labels = index.to_numpy() if hasattr(index, "to_numpy") else label_array(index)
+        labels = index.to_numpy() if hasattr(index, "to_numpy") else objects(index)
         labels = labels if rows is None else labels[rows]
     if labels is not None:  # polars has no index, so the labels become the first column
         columns = [(index_name or getattr(index, "name", None) or "row", labels), *columns]

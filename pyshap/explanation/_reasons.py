@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
-from pyshap.explanation._columns import format_value, label_array
+from pyshap.explanation._columns import format_value
 from pyshap.explanation._frames import Library, build_frame, row_labels
 from pyshap.explanation._indexing import one_output
 from pyshap.explanation._layout import axis_names, broadcast, shown_data
+from pyshap.tables._cells import objects
 
 if TYPE_CHECKING:
     from pyshap.explanation._explanation import Explanation
@@ -58,7 +59,7 @@ class Reasons:
     @cached_property
     def feature(self) -> NDArray[np.object_]:
         """The feature's name; None in an empty place."""
-        names = label_array([*axis_names(self._explanation, "f"), None])
+        names = objects([*axis_names(self._explanation, "f"), None])
         return np.asarray(names[self.feature_index])
 
     @cached_property
@@ -80,7 +81,7 @@ class Reasons:
     @cached_property
     def direction(self) -> NDArray[np.object_]:
         """``"up"`` or ``"down"``; None in an empty place."""
-        words = label_array([None, "up", "down"])
+        words = objects([None, "up", "down"])
         return np.asarray(words[np.sign(self.contribution).astype(np.intp)])
 
     def to_frame(self, *, long: bool = False, library: Library = "pandas") -> Any:
@@ -161,7 +162,7 @@ def _predicted_output(e: Explanation) -> tuple[NDArray[Any], NDArray[np.object_]
         raise ValueError("output='predicted' needs base values.")
     values = e.values if "r" in e.axes else e.values[None]
     best = (base + values.sum(axis=1)).argmax(axis=1)
-    return values[np.arange(len(values)), :, best], label_array(axis_names(e, "o"))[best]
+    return values[np.arange(len(values)), :, best], objects(axis_names(e, "o"))[best]
 
 
 def _rank(
