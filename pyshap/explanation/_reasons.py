@@ -14,7 +14,7 @@ from pyshap.explanation._columns import format_value
 from pyshap.explanation._frames import Library, build_frame, row_labels
 from pyshap.explanation._indexing import one_output
 from pyshap.explanation._layout import axis_names, broadcast, shown_data
-from pyshap.tables._cells import objects
+from pyshap.tables._cells import is_missing, objects
 
 if TYPE_CHECKING:
     from pyshap.explanation._explanation import Explanation
@@ -115,6 +115,7 @@ class Reasons:
         count = int((self.feature_index[operator.index(row)] >= 0).sum())
         fields = ("feature", "value", "contribution", "direction")
         columns = [getattr(self, name)[row, :count].tolist() for name in fields]
+        columns[1] = [None if is_missing(cell) else cell for cell in columns[1]]  # JSON has no NaN
         return [dict(zip(fields, reason, strict=True)) for reason in zip(*columns, strict=True)]
 
     def __repr__(self) -> str:

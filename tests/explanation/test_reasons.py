@@ -84,3 +84,8 @@ def test_bad_arguments(make):
     with pytest.raises(ValueError, match="direction must be"):
         make().reasons(direction="positive")
     assert make()[:0].reasons().feature.shape == (0, 3)
+
+
+def test_a_missing_value_in_a_row_of_reasons_is_none():
+    e = Explanation(np.array([[2.0, 1.0]]), data=np.array([[np.nan, 3.0]]))
+    assert [reason["value"] for reason in e.reasons(2)[0]] == [None, 3.0]
