@@ -64,6 +64,11 @@ class Transform:
         """
         if table.container == "sparse":
             return table.native.copy()
+        if self.names is None and table.container == "record" and self._missing_text:
+            cells = table.native.astype(object)
+            for j, known in self._missing_text.items():
+                cells[:, j] = _spelled(cells[:, j], known)
+            return cells
         if self.names is None:
             by_position = table.container == "pandas" and table.native.columns.dtype.kind == "i"
             return (
@@ -86,17 +91,17 @@ class Transform:
             frame = pd.DataFrame(table.native, columns=names, copy=True).infer_objects()
         # A missing cell has no type to infer, and encoders take None and NaN for two levels.
         for j in np.flatnonzero(frame.isna().to_numpy().any(axis=0)).tolist():
-            if known := self._missing_text.get(j):
-                cells = objects([_as_known(cell, known) for cell in table.column(j)])
+            if j in self._missing_text:
+                cells = _spelled(table.column(j), self._missing_text[j])
                 frame.isetitem(j, pd.Series(cells, frame.index, object))
             elif table.kinds[j] == "number":
                 frame.isetitem(j, table.columns([j]).numbers(np.float64)[:, 0].copy())
         return frame
 
 
-def _as_known(cell: Any, known: list[Any]) -> Any:
-    """Spell a missing cell as training did; `known` holds one spelling, or None and then NaN."""
-    return cell if not is_missing(cell) else known[0] if cell is None else known[-1]
+def _spelled(cells: NDArray[Any], known: list[Any]) -> NDArray[Any]:
+    """Spell missing cells as training did; `known` holds one spelling, or None and then NaN."""
+    return objects([known[0 if c is None else -1] if is_missing(c) else c for c in cells])
 
 
 def split_pipeline(pipeline: Any) -> tuple[Transform, Any] | None:

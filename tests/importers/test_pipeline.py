@@ -302,3 +302,10 @@ def test_explainer_takes_the_cheapest_right_way(steps, model, algorithm):
     want = oracle.shapley(game(pipeline, X[:6], X[6:14]))[..., 0]
     assert explainer.algorithm == algorithm
     assert_allclose(explainer(X[:6]).values, want, atol=1e-10)
+
+
+def test_missing_text_in_a_dict_for_a_pipeline_fitted_on_an_array():
+    cells = np.array([["a", 1], [np.nan, 2]], object)
+    steps = by_column((pre.OneHotEncoder(sparse_output=False), [0]), remainder="passthrough")
+    transform, _ = split_pipeline(make_pipeline(steps, Ridge()).fit(cells, [0, 1]))
+    assert_array_equal(transform({"town": None, "age": 2}).numbers(), [[0, 1, 2]])
