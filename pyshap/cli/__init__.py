@@ -15,7 +15,7 @@ from pyshap._errors import ExplainerError
 
 __all__ = ["main"]
 
-_MODEL_HELP = "a saved model: XGBoost JSON or UBJSON, LightGBM text, or CatBoost JSON"
+_MODEL_HELP = "a saved model: XGBoost JSON or UBJSON, LightGBM text, or CatBoost cbm or JSON"
 _OPTIONAL_PACKAGES = ("duckdb", "matplotlib", "pyarrow")
 
 

@@ -1,7 +1,7 @@
 """Category levels as files spell them: padded, in another case, or as "3.0" for 3."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -24,8 +24,15 @@ class LevelReader:
         As keys, the first few values that are no known level.
     """
 
-    def __init__(self, known: Callable[[str], Any], dtype: Any, takes_numbers: bool) -> None:
+    def __init__(
+        self,
+        known: Callable[[str], Any],
+        dtype: Any,
+        takes_numbers: bool,
+        missing_words: Container[str] = MISSING_WORDS,
+    ) -> None:
         self._known, self._dtype, self._takes_numbers = known, dtype, takes_numbers
+        self._missing_words = missing_words
         self.unseen: dict[str, None] = {}
 
     def read(self, cells: Any) -> Any:
@@ -42,7 +49,7 @@ class LevelReader:
     def _level(self, text: str) -> Any:
         if (level := self._known(text)) is not None:
             return level
-        if text.strip().lower() in MISSING_WORDS:
+        if text.strip().lower() in self._missing_words:
             return None
         number = _number(text)
         if number is None and self._dtype != pa.string():
@@ -91,6 +98,8 @@ def reader_of_hashes(hashes: set[float]) -> LevelReader:
     """Return the reader of a CatBoost column, whose levels are known by their hashes only."""
 
     def known(text: str) -> str | None:
+        if hashes == {0}:  # the model never reads this column
+            return text
         bare, number = _bare(text), _number(text)
         spellings = [text, text.strip(), bare, bare.lower(), bare.capitalize(), bare.upper()]
         spellings += [unicodedata.normalize("NFC", bare)]
@@ -98,7 +107,8 @@ def reader_of_hashes(hashes: set[float]) -> LevelReader:
             spellings.append(str(int(number)))
         return next((own for own in spellings if level_hash(own.encode()) in hashes), None)
 
-    return LevelReader(known, pa.string(), takes_numbers=True)
+    # CatBoost has no missing level and keeps only the levels that it tests, so "?" may be one.
+    return LevelReader(known, pa.string(), takes_numbers=True, missing_words={""})
 
 
 def _bare(text: str) -> str:

@@ -149,6 +149,18 @@ def test_xgboost_and_catboost_levels(shop, explain, tmp_path):
     assert_allclose(contributions(explain(model, path)), want, atol=1e-9)
 
 
+def test_catboost_levels_that_spell_missing_and_that_the_model_does_not_keep(explain, tmp_path):
+    import catboost
+
+    X = pd.DataFrame({"job": ["a", "?", "none"] * 20, "unused": ""})
+    options = {"iterations": 1, "depth": 1, "one_hot_max_size": 9, "thread_count": 1}
+    options |= {"verbose": False, "allow_writing_files": False}
+    booster = catboost.train(catboost.Pool(X, (X.job == "a") * 1, cat_features=list(X)), options)
+    booster.save_model(str(model := tmp_path / "model.cbm"))
+    X.to_csv(path := tmp_path / "data.csv", index=False)
+    assert_allclose(explain(model, path)["prediction"], booster.predict(X), atol=1e-12)
+
+
 def test_a_model_without_names_goes_by_position(explain, refused, tmp_path):
     import lightgbm
 
