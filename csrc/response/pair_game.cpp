@@ -81,10 +81,10 @@ void PairGame::set_pair(std::span<const Branch> branches, const double* row_marg
 }
 
 bool PairGame::is_cheap_to_enumerate() const {
-  // In evaluations of the response, a draw costs about this; most pairs get about two draws.
+  // In evaluations of the response, a draw costs about this, and a pair may need several.
   const size_t sampled = forks_.size() + kOrders * n_players();
   return n_players() <= 8 ||
-         (n_players() <= kMaxEnumerated && (size_t{1} << n_players()) <= 2 * sampled);
+         (n_players() <= kMaxEnumerated && (size_t{1} << n_players()) <= 4 * sampled);
 }
 
 // A fork counts in the coalitions that hold the players `in` and none of `out`. By inclusion and

@@ -15,6 +15,8 @@ PYSHAP_DISPATCH(TileKernels, tile_kernels)
 namespace {
 
 constexpr uint32_t kUnused = ~uint32_t{0};
+constexpr size_t kTilesAtOnce = 8;
+constexpr size_t kMaxRoutedWhole = 256;  // nodes
 
 // True of the thresholds of a library that rounds its input to float: the last double to round to
 // one float. Comparing rounded values with the rounded threshold then gives the same sides.
@@ -147,32 +149,64 @@ void Game::load_background(const Matrix& rows, const double* given_weights, Run&
   background.tiles.resize(n_tiles);
 
   const auto levels = static_cast<double>(rows.rows * forest.trees.size() * forest.depth);
-  run.for_each(n_tiles, levels * 1e-9, [&](size_t index, size_t) {
-    const size_t first = index * kTileRows;
-    const Tile tile =
-        background.tiles[index] = {background.values.data() + first * sources.size(),
-                                   background.missing.data() + index * sources.size(), kTileRows,
-                                   std::min(kTileRows, rows.rows - first), has_floats};
-    tile_kernels.load(rows, first, sources.data(), sources.size(), forest.routing, tile);
-    double* margins = &background.margins[first * n_outputs];
-    for (size_t row = 0; row < tile.rows; ++row) {
-      std::copy(forest.base.begin(), forest.base.end(), margins + row * n_outputs);
+  run.for_each(divide_up(n_tiles, kTilesAtOnce), levels * 1e-9, [&](size_t task, size_t worker) {
+    const size_t end = std::min(n_tiles, (task + 1) * kTilesAtOnce);
+    for (size_t index = task * kTilesAtOnce; index < end; ++index) {
+      const size_t first = index * kTileRows;
+      const Tile tile =
+          background.tiles[index] = {background.values.data() + first * sources.size(),
+                                     background.missing.data() + index * sources.size(), kTileRows,
+                                     std::min(kTileRows, rows.rows - first), has_floats};
+      tile_kernels.load(rows, first, sources.data(), sources.size(), forest.routing, tile);
+      for (size_t row = first; row < first + tile.rows; ++row) {
+        std::ranges::copy(forest.base, &background.margins[row * n_outputs]);
+      }
     }
     for (const Tree& tree : forest.trees) {
-      follow(tree.nodes.data(), tile, tile.all_rows(), [&](const Node& node, uint64_t reaching) {
-        if (!node.is_leaf()) return;
-        for (size_t k = 0; k < forest.leaf_width; ++k) {
-          const double value = forest.leaf_values(node)[k];
-          double* outputs = margins + tree.first_output + k;
-          for (uint64_t lanes = reaching; lanes != 0; lanes &= lanes - 1) {
-            outputs[std::countr_zero(lanes) * n_outputs] += value;
-          }
-        }
-      });
+      if (tree.nodes.size() > kMaxRoutedWhole) run.poll(worker);
+      add_margins(tree, task * kTilesAtOnce, end);
     }
   });
   for (size_t i = 0; i < background.margins.size(); ++i) {
     expected[i % n_outputs] += background.weights[i / n_outputs] * background.margins[i];
+  }
+}
+
+void Game::add_margins(const Tree& tree, size_t first_tile, size_t end_tile) {
+  // A tile reaches most splits of a small tree, and they are faster to evaluate in one call.
+  const bool whole = tree.nodes.size() <= kMaxRoutedWhole;
+  Test tests[kMaxRoutedWhole / 2];
+  size_t n_tests = 0;
+  for (const Node& node : tree.nodes.first(whole ? tree.nodes.size() : 0)) {
+    if (!node.is_leaf()) tests[n_tests++] = test_of(node.split);
+  }
+  const size_t n_outputs = forest.n_outputs;
+  for (size_t index = first_tile; index < end_tile; ++index) {
+    const Tile& tile = background.tiles[index];
+    double* margins = &background.margins[index * kTileRows * n_outputs + tree.first_output];
+    const auto add = [&](const Node& node, uint64_t rows) {
+      for (size_t k = 0; node.is_leaf() && k < forest.leaf_width; ++k) {
+        const double value = forest.leaf_values(node)[k];
+        for (uint64_t lanes = rows; lanes != 0; lanes &= lanes - 1) {
+          margins[std::countr_zero(lanes) * n_outputs + k] += value;
+        }
+      }
+    };
+    if (!whole) {
+      follow(tree.nodes.data(), tile, tile.all_rows(), add);
+      continue;
+    }
+    uint64_t left[kMaxRoutedWhole / 2];
+    uint64_t reaching[kMaxRoutedWhole];
+    tile_kernels.route(tests, n_tests, forest.routing, tile, left);
+    reaching[0] = tile.all_rows();
+    for (size_t i = 0, test = 0; i < tree.nodes.size(); ++i) {
+      const Node& node = tree.nodes[i];
+      add(node, reaching[i]);
+      if (node.is_leaf()) continue;
+      reaching[i + 1] = reaching[i] & left[test];
+      reaching[i + node.right] = reaching[i] & ~left[test++];
+    }
   }
 }
 

@@ -95,6 +95,7 @@ class Game {
   void find_derived_output();
   void make_weights();
   void load_background(const Matrix& rows, const double* given_weights, Run& run);
+  void add_margins(const Tree& tree, size_t first_tile, size_t end_tile);
   void average_by_cover();
 
   std::vector<int32_t> players_;

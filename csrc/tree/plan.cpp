@@ -152,7 +152,9 @@ class TreePlanner {
   }
 
   void add(PlannedPiece& piece, uint32_t index, const Cost& cost) {
-    if (piece.tables && piece.cost.bytes + cost.bytes > kPieceBytes) close(piece);
+    // Neighbouring tables share most of their tests, and of large ones only a part is ever read.
+    const double most = kPieceBytes * (piece.parts.size() < 4 ? 6 : 1);
+    if (piece.tables && piece.cost.bytes + cost.bytes > most) close(piece);
     piece.parts.push_back({root_.tree, root_.leaf_entry, index});
     piece.cost += cost;
   }
