@@ -1,5 +1,6 @@
 """The results of the race as the tables and the chart of docs/benchmarks.md."""
 
+import math
 import platform
 import re
 import statistics
@@ -35,10 +36,13 @@ def _table(header, rows):
 
 
 def _fastest(row):
-    """Return the fastest peer whose answer agrees, and its time over pyshap's."""
-    right = [name for name, gap in row["differences"].items() if gap <= AGREEMENT]
-    name = min(right, key=row["peers"].get, default=None)
-    return name, name and row["peers"][name] / row["pyshap"]
+    """Return the fastest peer that gives numbers, and its time over pyshap's."""
+    gaps = row["differences"]
+    finished = [name for name in row["peers"] if name in gaps and not math.isnan(gaps[name])]
+    if not finished:
+        return None, None
+    name = min(finished, key=row["peers"].get)
+    return name + " (differs)" * (gaps[name] > AGREEMENT), row["peers"][name] / row["pyshap"]
 
 
 def _trees(results):

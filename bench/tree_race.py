@@ -7,6 +7,8 @@ import peers
 import workloads
 from timing import best_of, capped
 
+import pyshap
+
 XGB, DEEP_XGB = "XGBoost 200 x depth 6", "XGBoost 50 x depth 10"
 LGB, DEEP_LGB = "LightGBM 200 x 31 leaves", "LightGBM 50 x 255 leaves"
 FOREST, CAT = "forest of 5 full trees", "CatBoost 300 x depth 6"
@@ -137,6 +139,10 @@ def run(race, folder, cap):
             differences[name] = float(
                 np.abs(result[1].reshape(want.shape) - want).max() / np.abs(want).max()
             )
+    if is_disputed({"differences": differences}) and race.background and X.shape[1] <= 12:
+        # Peers can round a threshold otherwise than the model; its own predictions settle it.
+        exact = pyshap.ExactExplainer(model.predict, background).shap_values(X[:2])
+        differences["enumeration"] = float(np.abs(exact - want).max() / np.abs(want).max())
     return {
         "name": race.name,
         "rows": race.rows,
