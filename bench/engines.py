@@ -30,7 +30,8 @@ def seconds(race, engine):
         quantity = "interactions" if race.interactions else "values"
         native.explain(X, out, quantity, False, _core.Call(1))
 
-    return best_of(explain, 0.2, 1)[0]
+    out.fill(0)  # or the first engine would pay for the pages
+    return best_of(explain, 0.2, 2)[0]
 
 
 def main():

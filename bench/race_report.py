@@ -155,12 +155,13 @@ def _chart(results):
     axes.plot(goals, labels, "|", color="black", markersize=14, label="goal")
     for label, ratio, goal in zip(labels, ratios, goals, strict=True):
         axes.annotate(
-            f"{ratio:.0f}x",
+            f"{_figure(ratio)}x",
             (max(ratio, goal), label),
             (4, 0),
             textcoords="offset points",
             va="center",
         )
+    axes.margins(x=0.1)
     axes.set(xlabel="times as fast as the fastest peer, on one thread")
     axes.invert_yaxis()
     axes.legend(frameon=False)
