@@ -5,7 +5,7 @@ from typing import Any
 
 from pyshap._core import Call
 from pyshap._threads import thread_count
-from pyshap._trees.combinations import MixedInputsGame, SharedCreditGame, shared_columns
+from pyshap._trees.combinations import MixedInputsGame, SharedCreditGame
 from pyshap._trees.games import Game, ResponseGame, native_builder
 from pyshap._trees.sampled import SAMPLE_ROWS, SampledGame
 from pyshap._trees.scales import Scale
@@ -17,7 +17,7 @@ def make_game(setting: Setting, scale: Scale, any_model_explainer: Callable[...,
     if setting.mixes_inputs:
         return MixedInputsGame(setting, scale, any_model_explainer)
     column_player = setting.input_player[setting.forest.inputs.column_input]
-    if shared_columns(setting):
+    if setting.shared_columns:
         return SharedCreditGame(setting, column_player)
     build = native_builder(setting, column_player, setting.n_players)
     native = build(setting.background, setting.weights)

@@ -15,23 +15,13 @@ from pyshap._trees.setting import CHUNK_CELLS, Setting
 from pyshap.maskers import Independent
 
 
-def shared_columns(setting: Setting) -> dict[int, tuple[int, ...]]:
-    """Return the forest columns that read several players, with those that get the credit."""
-    player = setting.input_player.tolist()
-    return {
-        column: tuple(sorted({player[index] for index in credit}))
-        for column, (reads, credit) in setting.forest.inputs.combinations.items()
-        if len({player[index] for index in reads}) > 1
-    }
-
-
 class SharedCreditGame(Game):
     """CatBoost's own path-dependent game: a combination plays as one and shares its value."""
 
     def __init__(self, setting: Setting, column_player: NDArray[np.int32]) -> None:
         teams: dict[tuple[int, ...], int] = {(own,): own for own in range(setting.n_players)}
         column_player = column_player.copy()
-        for column, players in shared_columns(setting).items():
+        for column, players in setting.shared_columns.items():
             column_player[column] = teams.setdefault(players, len(teams))
         self._shares = np.zeros((len(teams), setting.n_players))
         for players, team in teams.items():

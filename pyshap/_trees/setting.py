@@ -61,13 +61,20 @@ class Setting:
         split_on = used_columns(forest, forest.category_set >= 0)
         return frozenset([*forest.inputs.levels, *forest.inputs.column_input[split_on].tolist()])
 
+    @cached_property
+    def shared_columns(self) -> dict[int, tuple[int, ...]]:
+        """The forest columns that read several players, with those that get the credit."""
+        player = self.input_player
+        return {
+            column: tuple(sorted({int(player[index]) for index in credit}))
+            for column, (reads, credit) in self.forest.inputs.combinations.items()
+            if len({player[index] for index in reads}) > 1
+        }
+
     @property
     def mixes_inputs(self) -> bool:
         """Whether the game is marginal and some split reads several players at once."""
-        combinations = self.forest.inputs.combinations.values()
-        return self.marginal and any(
-            len(set(self.input_player[list(reads)])) > 1 for reads, _ in combinations
-        )
+        return self.marginal and bool(self.shared_columns)
 
     def read_background(self, table: Table) -> dict[str, Any]:
         """Return the fields `background` and `kept_columns` for an aligned table."""
