@@ -1,4 +1,4 @@
-"""The Python examples of the manual run, each page from top to bottom in one namespace."""
+"""The Python examples of the manual run, each page in one namespace, and its links hold."""
 
 import re
 import textwrap
@@ -9,6 +9,7 @@ import pytest
 from matplotlib import pyplot
 
 ROOT = Path(__file__).parents[1]
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(
     r"(?P<spark><!-- needs: spark -->\n)?^ *```python\n(?P<code>.*?)^ *```$", re.M | re.S
 )
@@ -23,11 +24,7 @@ def examples(text):
     ]
 
 
-PAGES = {
-    page: blocks
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if (blocks := examples(page.read_text(encoding="utf-8")))
-}
+PAGES = {page: blocks for page in MANUAL if (blocks := examples(page.read_text(encoding="utf-8")))}
 
 
 def test_only_python_that_needs_no_spark_is_found():
@@ -50,3 +47,13 @@ def test_examples_run(page, tmp_path, monkeypatch):
             exec(compile(block, page, "exec"), namespace)
     finally:
         pyplot.close("all")
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
