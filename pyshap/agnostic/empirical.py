@@ -9,6 +9,7 @@ import numpy as np
 from pyshap.agnostic.mixing import RowMixer
 from pyshap.agnostic.query import Bools, Floats
 from pyshap.maskers import Empirical
+from pyshap.tables._cells import is_missing
 
 # Rows this much lighter than the heaviest are not worth a model call.
 _NEGLIGIBLE = 1e-6
@@ -29,6 +30,10 @@ class Neighbours:
         if self.numeric.any():
             columns = np.flatnonzero(self.numeric).tolist()
             self.numbers[:, columns] = mixer.table.columns(columns).numbers(np.float64)
+        # However it is spelled, a missing cell matches another.
+        self.missing = np.isnan(self.numbers)
+        for j in np.flatnonzero(~self.numeric).tolist():
+            self.missing[:, j] = list(map(is_missing, mixer.table.column(j)))
         background = np.ma.masked_invalid(self.numbers[mixer.offset :])
         mean = np.ma.average(background, axis=0, weights=weights)
         variance = np.ma.average((background - mean) ** 2, axis=0, weights=weights)
@@ -45,9 +50,10 @@ class Weights:
         x, background = neighbours.numbers[row], neighbours.numbers[mixer.offset :]
         unequal = np.where(
             neighbours.numeric,
-            (background != x) & ~(np.isnan(background) & np.isnan(x)),
+            background != x,
             mixer.differing_columns(row, np.arange(len(background))),
         )
+        unequal &= ~(neighbours.missing[mixer.offset :] & neighbours.missing[row])
         # A missing or infinite number has no distance; it matches its like only.
         measured = neighbours.continuous & np.isfinite(x)
         close = measured & np.isfinite(background)

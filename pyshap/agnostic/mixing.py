@@ -187,9 +187,8 @@ class SparseMixer(RowMixer):
         return type(self._matrix)((*arrays, indptr.astype(np.int32)), shape=shape)
 
 
-def mixer_for(background: Table, rows: Table, players: Players) -> RowMixer:
-    """Return the fastest mixer that keeps the background's container and dtypes."""
-    both = background.prepend(rows)
+def mixer_for(both: Table, n_explained: int, players: Players) -> RowMixer:
+    """Return the fastest mixer that keeps the table's container and dtypes."""
     kind = RowMixer
     if both.container == "sparse":
         kind = SparseMixer
@@ -204,4 +203,4 @@ def mixer_for(background: Table, rows: Table, players: Players) -> RowMixer:
             and dtype.itemsize <= 8
         ):
             kind = NumberMixer
-    return kind(both, rows.n_rows, players)
+    return kind(both, n_explained, players)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pyshap._errors import DimensionError, InvalidMaskerError
+from pyshap._errors import DimensionError, ExplainerError, InvalidMaskerError
 from pyshap.agnostic import empirical
 from pyshap.agnostic.custom import custom_game, masked_rows
 from pyshap.agnostic.game import Game, JointGame, LinearisedGame, MeanGame, apply_link
@@ -92,11 +92,11 @@ class Problem:
             self.background_size = gaussian.n_rows
             start = gaussian.mean + gaussian.scale * self._draws.pairs
             rows = as_table(self._draws.as_input(start.reshape(-1, start.shape[2])))
-            outputs = self._first_outputs(rows)
+            outputs = self._whole_outputs(rows)
             self._empty = (outputs[::2] + outputs[1::2]) / 2
         else:
             self.background_size = self.template.n_rows
-            self._empty = self._first_outputs(self.template)
+            self._empty = self._whole_outputs(self.template)
         weights = getattr(self.masker, "weights", None)
         self.weights = (
             np.full(len(self._empty), 1 / len(self._empty)) if weights is None else weights
@@ -104,7 +104,7 @@ class Problem:
         self._base = self.weights @ self._empty
         self.players(self.template)  # a wrong group fails now
 
-    def _first_outputs(self, table: Table) -> Floats:
+    def _whole_outputs(self, table: Table) -> Floats:
         step = batch_rows(row_bytes(table), None)
         blocks = []
         for first in range(0, table.n_rows, step):
@@ -162,6 +162,22 @@ class Problem:
             for row, result in results:
                 yield span.start + row, result
 
+    def _with_background(self, rows: Table) -> Table:
+        """Return the rows and then the background, in one table that the model takes."""
+        assert self.template is not None
+        both = self.template.prepend(rows)
+        if not rows.container == both.container == "pandas" or _same_dtypes(both, self.template):
+            return both
+        # Keeping a None or an NA may have taken another dtype, as in a frame made of one request.
+        # A model that refuses it has no output of its own to match: the cell just means missing.
+        plain = self.template.prepend(as_table({j: rows.column(j) for j in range(rows.n_columns)}))
+        if not _same_dtypes(both, plain):
+            try:
+                self._whole_outputs(both)
+            except ExplainerError:
+                return plain
+        return both
+
     def _run_chunk(
         self,
         rows: Table,
@@ -171,13 +187,12 @@ class Problem:
         outputs: Indices | slice,
         batch_size: int | None,
     ) -> Iterator[tuple[int, T]]:
-        assert self.template is not None
         mixer: RowMixer | GaussianMixer
         neighbours = None
         if self._draws is not None:
             mixer = GaussianMixer(self._draws, rows, players)
         else:
-            mixer = mixer_for(self.template, rows, players)
+            mixer = mixer_for(self._with_background(rows), rows.n_rows, players)
             if isinstance(self.masker, Empirical):
                 neighbours = empirical.Neighbours(self.masker, self._columns, mixer, self.weights)
         limit = batch_rows(mixer.row_bytes, batch_size)
@@ -204,6 +219,10 @@ def _cells(rows: Table) -> Any:
     return rows.numbers() if rows.container == "sparse" else rows.data
 
 
+def _same_dtypes(frame: Table, other: Table) -> bool:
+    return list(frame.native.dtypes) == list(other.native.dtypes)
+
+
 def _fitted_names(owner: Any) -> list[str]:
     library = type(owner).__module__.partition(".")[0]
     names = getattr(owner, "feature_names_in_", None)
@@ -225,6 +244,15 @@ def _as_fitted(background: Table, owner: Any) -> tuple[Table, tuple[int, ...] | 
     # scikit-learn has names only if it was fitted on a frame, whereas LightGBM invents some.
     is_sklearn = type(owner).__module__.startswith("sklearn.")
     if is_sklearn and table.container in ("array", "record") and "pandas" in sys.modules:
-        frame = sys.modules["pandas"].DataFrame(table.align(None, len(names)).native, columns=names)
-        return as_table(frame.infer_objects()), table.source_columns
+        return _as_frame(table.align(None, len(names)), names), table.source_columns
     return table, table.source_columns
+
+
+def _as_frame(table: Table, names: list[str]) -> Table:
+    import pandas as pd
+
+    frame = pd.DataFrame(table.native, columns=names).infer_objects()
+    for j, kind in enumerate(table.kinds):
+        if kind == "text" and table.spells_missing:  # the inferred dtype would turn None into NaN
+            frame.isetitem(j, pd.Series(table.column(j), dtype=object))
+    return as_table(frame)

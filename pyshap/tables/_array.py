@@ -25,10 +25,12 @@ class ArrayTable(Table):
         names: tuple[str, ...] | None = None,
         index: Any = None,
         container: Container = "array",
+        spells_missing: bool = True,
     ) -> None:
         self.native = array
         self.n_rows, self.n_columns = array.shape
         self.names, self.index, self.container = names, index, container
+        self.spells_missing = spells_missing and array.dtype == OBJECT
 
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
@@ -82,8 +84,13 @@ class ArrayTable(Table):
 
     def prepend(self, rows: Table) -> Table:
         top = rows.numbers() if rows.container == "sparse" else rows.data
-        if rows.container in ("array", "record") and self.native.dtype == OBJECT:
-            top = rows.native
+        if self.native.dtype == OBJECT:
+            top = top.astype(object)
+            for j in range(self.n_columns):
+                if rows.container != "sparse" and (cells := rows.column(j)).dtype == OBJECT:
+                    top[:, j] = cells
+                if not rows.spells_missing:
+                    top[:, j] = _cells.spelled_like(top[:, j], self.column(j))
         elif top.dtype.kind == "f" and self.native.dtype.kind in "biu":
             # Reading a frame or a dict made floats of its integers.
             with np.errstate(invalid="ignore"):
@@ -92,12 +99,15 @@ class ArrayTable(Table):
         kinds = {_cells.kind_of_dtype(part.dtype) for part in (top, self.native)}
         # Numpy would turn numbers into text to join the two.
         stacked = np.concatenate([top, self.native], dtype=OBJECT if len(kinds) > 1 else None)
-        return ArrayTable(stacked, self.names, None, self.container)
+        return self._like(stacked, self.names, None)
 
     def _take_rows(self, selection: RowSelection) -> Table:
         index = None if self.index is None else _cells.objects(self.index)[selection].tolist()
-        return ArrayTable(self.native[selection], self.names, index, self.container)
+        return self._like(self.native[selection], self.names, index)
 
     def _take_columns(self, positions: list[int]) -> Table:
         names = None if self.names is None else tuple([self.names[j] for j in positions])
-        return ArrayTable(self.native.take(positions, axis=1), names, self.index, self.container)
+        return self._like(self.native.take(positions, axis=1), names, self.index)
+
+    def _like(self, array: NDArray[Any], names: tuple[str, ...] | None, index: Any) -> Table:
+        return ArrayTable(array, names, index, self.container, self.spells_missing)

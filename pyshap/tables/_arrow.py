@@ -77,9 +77,8 @@ class ArrowTable(Table):
             if isinstance(rows, ArrowTable):
                 new = rows.native.column(j)
             else:
-                new = pa.chunked_array(
-                    [pa.array(_cells.with_nulls(rows.column(j), self.dtypes[j]))]
-                )
+                blanks = _cells.blanks_of(self.column(j), old.null_count, self.dtypes[j])
+                new = pa.chunked_array([pa.array(_cells.with_nulls(rows.column(j), blanks))])
             columns.append(_join(_plain(new), _plain(old)))
         return ArrowTable(pa.Table.from_arrays(columns, names=self.native.schema.names))
 

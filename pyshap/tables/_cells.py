@@ -31,6 +31,21 @@ def is_missing(cell: Any) -> bool:
     return type(cell).__name__ in _MISSING_TYPES
 
 
+def spelling(cell: Any) -> str:
+    """Tell which sort of missing cell this is."""
+    return "NaN" if isinstance(cell, (float, np.floating)) else type(cell).__name__
+
+
+def spelled_like(cells: NDArray[Any], others: Iterable[Any]) -> NDArray[Any]:
+    """Return the cells with each missing one as the first among `others`, if there is one."""
+    missing = np.fromiter(map(is_missing, cells), bool, len(cells))
+    if not missing.any():
+        return cells
+    spelled = objects(list(cells))
+    spelled[missing] = next(filter(is_missing, others), spelled[missing])
+    return spelled
+
+
 def kind_of_dtype(dtype: np.dtype[Any]) -> Kind:
     """Classify a numpy dtype other than object."""
     if dtype.kind in "biuf":
@@ -112,14 +127,25 @@ def is_same(before: Iterable[Any], after: Iterable[Any]) -> bool:
     )
 
 
-def with_nulls(cells: NDArray[Any], target: np.dtype[Any]) -> list[Any]:
-    """List cells for a polars or Arrow column, in which only floats can be NaN."""
+def with_nulls(cells: NDArray[Any], blanks: Sequence[float | None]) -> list[Any]:
+    """List cells for a polars or Arrow column, whose missing cells are `blanks`: None, NaN or both.
+
+    With both, a NaN stays one.
+    """
     if cells.dtype.kind in "mM":
         cells = cells.astype(f"{cells.dtype.kind}8[us]")
     return [
-        None if is_missing(cell) and not (target.kind == "f" and isinstance(cell, float)) else cell
+        (blanks[-1] if isinstance(cell, float) else blanks[0]) if is_missing(cell) else cell
         for cell in map(_plain, cells.tolist())
     ]
+
+
+def blanks_of(cells: NDArray[Any], n_nulls: int, dtype: np.dtype[Any]) -> list[float | None]:
+    """Return how a polars or Arrow column spells missing cells; both ways if it does not show."""
+    if dtype.kind != "f":
+        return [None]
+    has_nan = np.count_nonzero(np.isnan(cells)) > n_nulls
+    return [None, np.nan] if has_nan == bool(n_nulls) else [np.nan if has_nan else None]
 
 
 def _plain(cell: Any) -> Any:

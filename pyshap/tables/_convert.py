@@ -14,7 +14,7 @@ from pyshap._errors import DimensionError
 from pyshap.tables import _cells
 from pyshap.tables._array import ArrayTable
 from pyshap.tables._names import names_of
-from pyshap.tables._table import Table
+from pyshap.tables._table import Container, Table
 
 _SCALARS = frozenset({float, int, bool, str, type(None)})
 
@@ -111,9 +111,13 @@ def _from_array(array: NDArray[Any]) -> Table:
 
 
 def _single_row(
-    cells: NDArray[Any], names: tuple[str, ...] | None = None, index: Any = None
+    cells: NDArray[Any],
+    names: tuple[str, ...] | None = None,
+    index: Any = None,
+    spells_missing: bool = True,
 ) -> Table:
-    table = ArrayTable(cells[None], names, index, "array" if names is None else "record")
+    container: Container = "array" if names is None else "record"
+    table = ArrayTable(cells[None], names, index, container, spells_missing)
     table.is_single_row = True
     return table
 
@@ -121,11 +125,11 @@ def _single_row(
 def _from_mapping(columns: Mapping[Any, Any]) -> Table:
     names, cells = names_of(columns), list(columns.values())
     if _SCALARS.issuperset(map(type, cells)) or not all(map(_is_sequence, cells)):
-        return _single_row(_cells.objects(cells), names)
+        return _single_row(_cells.objects(cells), names, spells_missing=False)
     if len(lengths := set(map(len, cells))) > 1:
         raise DimensionError(f"The columns of the dict differ in length: {sorted(lengths)}.")
     array = np.stack([_cells.objects(list(column)) for column in cells], axis=1)
-    return ArrayTable(array, names, None, "record")
+    return ArrayTable(array, names, None, "record", spells_missing=False)
 
 
 def _from_list(rows: Sequence[Any]) -> Table:

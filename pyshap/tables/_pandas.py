@@ -13,6 +13,7 @@ from pyshap.tables import _cells
 from pyshap.tables._array import ArrayTable
 from pyshap.tables._cells import OBJECT, Kind
 from pyshap.tables._names import names_of
+from pyshap.tables._pandas_join import as_series, join, join_as_spelled
 from pyshap.tables._table import Replacements, RowSelection, Table, exact_float
 
 
@@ -24,6 +25,7 @@ class PandasTable(Table):
     """
 
     container = "pandas"
+    spells_missing = True
 
     def __init__(self, frame: Any) -> None:
         self.native = frame
@@ -119,19 +121,23 @@ class PandasTable(Table):
     def prepend(self, rows: Table) -> Table:
         columns = []
         for j in range(self.n_columns):
-            new = rows._array(j) if isinstance(rows, PandasTable) else rows.column(j)
             old = self._array(j)
-            if isinstance(old, np.ndarray) and (
-                rows.container != "pandas" or new.dtype != old.dtype
-            ):
-                new = _with_missing_like(new, old)
-            columns.append(_join(_series(new), _series(old)))
+            if isinstance(rows, PandasTable):
+                new = rows._array(j)
+                how = join if new.dtype == old.dtype else join_as_spelled
+            else:
+                new, how = rows.column(j), join
+                if old.dtype == OBJECT and not rows.spells_missing:
+                    new = _cells.spelled_like(new, old)
+                elif old.dtype != OBJECT and new.dtype == OBJECT:
+                    new = _cells.spelled_like(new, [np.nan])  # NaN, unlike None, fits among numbers
+            columns.append(how(as_series(new), as_series(old)))
         return PandasTable(self._like(columns))
 
     def _like(self, columns: list[Any]) -> Any:
         """Build a frame with this one's labels, which may repeat."""
         # Only a Series stops pandas from inferring a new dtype for a column of objects.
-        kept = [_series(cells) if cells.dtype == OBJECT else cells for cells in columns]
+        kept = [as_series(cells) if cells.dtype == OBJECT else cells for cells in columns]
         frame = pd.DataFrame(dict(enumerate(kept)), copy=False)
         frame.columns = self.native.columns
         return frame
@@ -158,51 +164,3 @@ def _classify(dtype: Any) -> tuple[Kind | None, np.dtype[Any]]:
     if dtype.kind in "biuf":
         return "number", np.dtype(getattr(dtype, "numpy_dtype", dtype))
     return (None if dtype.kind == "O" else _cells.kind_of_dtype(dtype)), OBJECT
-
-
-def _series(cells: Any) -> Any:
-    return pd.Series(cells, dtype=OBJECT if cells.dtype == OBJECT else None, copy=False)
-
-
-def _with_missing_like(new: Any, old: NDArray[Any]) -> Any:
-    """Spell missing cells as `old` would, since a model may tell None, NaN and NA apart."""
-    missing = pd.isna(new)
-    if not missing.any():
-        return new
-    cells = np.array(new.astype(object))
-    if old.dtype == OBJECT:
-        known = old[pd.isna(old)]
-        for i in np.flatnonzero(missing):
-            cells[i] = known[0] if len(known) else None if cells[i] is None else np.nan
-        return cells
-    # Among plain numbers only a float can be missing.
-    is_number = _is_plain(old) and _cells.kind_of_types(set(map(type, cells))) == "number"
-    return _cells.to_floats(cells) if is_number and new.dtype == OBJECT else new
-
-
-def _join(new: Any, old: Any) -> Any:
-    """Join two Series in the dtype of the old one, or in a wider one if that would lose values."""
-    if isinstance(old.dtype, pd.CategoricalDtype):
-        known = old.cat.categories
-        cells = new.astype(object)
-        unseen = cells[cells.notna() & (known.get_indexer(cells) < 0)].unique().tolist()
-        if unseen:
-            old = old.cat.add_categories(unseen)
-        codes = np.concatenate([old.cat.categories.get_indexer(cells), old.cat.codes])
-        return pd.Series(pd.Categorical.from_codes(codes, dtype=old.dtype))
-    if new.dtype != old.dtype:
-        new = _cast_if_exact(new, old.dtype)
-    if new.dtype != old.dtype and "b" in (new.dtype.kind, old.dtype.kind):
-        # Pandas would join booleans and numbers as objects.
-        new, old = (part.astype(float) if part.dtype == bool else part for part in (new, old))
-    return pd.concat([new, old], ignore_index=True) if len(new) else old
-
-
-def _cast_if_exact(cells: Any, dtype: Any) -> Any:
-    try:
-        with np.errstate(all="ignore"):
-            cast = cells.astype(dtype)
-    except (TypeError, ValueError, OverflowError):
-        return cells.infer_objects()
-    exact = _cells.is_same(cells.to_numpy(object), cast.to_numpy(object))
-    return cast if exact else cells.infer_objects()

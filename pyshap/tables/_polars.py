@@ -98,7 +98,8 @@ class PolarsTable(Table):
             if isinstance(rows, PolarsTable):
                 new = rows.native.to_series(j)
             else:
-                new = pl.Series(_cells.with_nulls(rows.column(j), self.dtypes[j]), strict=False)
+                blanks = _cells.blanks_of(self.column(j), old.null_count(), self.dtypes[j])
+                new = pl.Series(_cells.with_nulls(rows.column(j), blanks), strict=False)
             columns.append(_join(new.alias(old.name), old))
         return PolarsTable(pl.DataFrame(columns))
 
@@ -129,5 +130,6 @@ def _join(new: Any, old: Any) -> Any:
             cast = new.cast(old.dtype)
         except pl.exceptions.PolarsError:
             cast = new
-        new = cast if _cells.is_same(new.to_list(), cast.to_list()) else new
+        if cast.null_count() == new.null_count() and _cells.is_same(new.to_list(), cast.to_list()):
+            new = cast
     return pl.concat([new.to_frame(), old.to_frame()], how="vertical_relaxed").to_series().rechunk()

@@ -38,6 +38,9 @@ class Table(ABC):
         Row labels, where the container has them.
     is_single_row : bool
         The user gave one row with one dimension, and expects results without a row axis.
+    spells_missing : bool
+        A model could be called on these very objects, so None, NaN, NA and NaT must stay apart.
+        In a dict, and as the null of polars and Arrow, each only says "missing".
     source_columns : tuple of int or None
         After `align` moved or dropped columns, where each one was in the user's table.
     base_margin : ndarray, (rows, outputs), or None
@@ -51,6 +54,7 @@ class Table(ABC):
     names: tuple[str, ...] | None = None
     index: Any = None
     is_single_row: bool = False
+    spells_missing: bool = False
     source_columns: tuple[int, ...] | None = None
     base_margin: NDArray[np.float64] | None = None
 
@@ -82,7 +86,8 @@ class Table(ABC):
         """Return `rows` and then this table's rows, in this table's container.
 
         `rows` must have the same columns in the same order (see `align`). A column keeps this
-        table's dtype where that holds the new cells exactly, and is widened otherwise.
+        table's dtype where that holds the new cells exactly, and is widened otherwise. Missing
+        cells keep their spelling if they have one, and otherwise take this table's.
         """
 
     @abstractmethod
