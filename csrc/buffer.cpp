@@ -17,16 +17,21 @@ constexpr size_t kHugePage = size_t{2} << 20;
 
 }  // namespace
 
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kHugePage, kHugePage, memory, bytes)) {
+    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+}
+
 Buffer::Buffer(size_t length) : length_(length) {
   if (length > SIZE_MAX / 16) throw std::bad_alloc();
   const size_t alignment = length * sizeof(double) >= kHugePage ? kHugePage : kCacheLine;
   const size_t bytes = round_up(std::max<size_t>(length, 1) * sizeof(double), alignment);
   data_.reset(static_cast<double*>(std::aligned_alloc(alignment, bytes)));
   if (!data_) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  // On small pages, first touching a table costs more than computing it.
-  if (alignment == kHugePage) madvise(data_.get(), bytes, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(data_.get(), bytes);
 }
 
 double* Arena::take(size_t length) {

@@ -8,6 +8,9 @@
 
 namespace pyshap {
 
+// For memory that is about to be filled: on small pages, first touching it costs more than that.
+void prefer_huge_pages(void* memory, size_t bytes);
+
 // Uninitialised doubles that start on a cache line.
 class Buffer {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "buffer.hpp"
 #include "error.hpp"
 
 namespace pyshap {
@@ -60,11 +61,9 @@ struct SourceTree {
     check(holds, "node ", node, " of tree ", tree, " ", cause...);
   }
 
-  int32_t child(const int32_t* children, int32_t node) const {
-    const int32_t index = children[start + node];
+  void check_child(int32_t index, int32_t node) const {
     check_node(index >= 0 && index < size, node, "has the child ", index,
                ", out of range in a tree of ", size, " nodes");
-    return index;
   }
 
   double cover(int32_t node) const {
@@ -91,6 +90,58 @@ struct SourceTree {
 
 }  // namespace
 
+// The depth-first order of one tree's nodes. Splits and leaves are listed apart, because a branch
+// on a node's kind is mispredicted so often that it would triple the time of the copy.
+struct Forest::Layout {
+  std::vector<int32_t> place;  // of each of the caller's nodes; -1 if it is not reached
+  std::vector<int32_t> splits, leaves;
+  size_t n_splits = 0;
+  size_t depth = 0;
+
+  void find(const SourceTree& source) {
+    const auto size = static_cast<uint32_t>(source.size);
+    place.assign(size, -1);
+    splits.resize(std::max<size_t>(size, splits.size()));
+    leaves.resize(splits.size());
+    pending_.resize(std::min<size_t>(splits.size(), kMaxDepth) + 2);
+    const int32_t* lefts = source.arrays.left + source.start;
+    const int32_t* rights = source.arrays.right + source.start;
+    int32_t count = 0;
+    int32_t splits_seen = 0;
+    int32_t deepest = 0;
+    pending_[0] = {0, 0};
+    for (ptrdiff_t top = 0; top >= 0; ++count) {
+      const auto [node, level] = pending_[top];
+      source.check_node(place[node] < 0, node,
+                        "is reached twice, through a cycle or a shared child");
+      check_limit(level, kMaxDepth, "levels in one tree");
+      deepest = std::max(deepest, level);
+      place[node] = count;
+      splits[splits_seen] = leaves[count - splits_seen] = node;
+      const int32_t left = lefts[node];
+      const int32_t right = rights[node];
+      const int32_t is_split = left != -1;
+      if ((std::max<uint32_t>(left, right) & -is_split) >= size) {
+        source.check_child(left, node);
+        source.check_child(right, node);
+      }
+      pending_[top] = {right, level + 1};
+      pending_[top + 1] = {left, level + 1};
+      top += 2 * is_split - 1;
+      splits_seen += is_split;
+    }
+    n_splits = splits_seen;
+    depth = deepest;
+  }
+
+ private:
+  struct Pending {
+    int32_t node;
+    int32_t level;
+  };
+  std::vector<Pending> pending_;
+};
+
 Forest::Forest(const pyshap_forest_arrays& arrays)
     : n_columns(arrays.n_columns),
       n_outputs(std::max<size_t>(arrays.n_outputs, 1)),
@@ -107,8 +158,10 @@ Forest::Forest(const pyshap_forest_arrays& arrays)
   if (arrays.n_trees == 0) return;
   nodes_.reserve(arrays.n_nodes);  // never outgrown, so the trees' spans stay valid
   leaf_values_.reserve((arrays.n_nodes + arrays.n_trees) / 2 * leaf_width);
-  std::vector<bool> reached(arrays.n_nodes);
-  for (size_t tree = 0; tree < arrays.n_trees; ++tree) copy_tree(arrays, tree, reached);
+  prefer_huge_pages(nodes_.data(), nodes_.capacity() * sizeof(Node));
+  prefer_huge_pages(leaf_values_.data(), leaf_values_.capacity() * sizeof(double));
+  Layout layout;
+  for (size_t tree = 0; tree < arrays.n_trees; ++tree) copy_tree(arrays, tree, layout);
 }
 
 Forest::Forest(const Forest& other, const std::vector<std::vector<double>>& covers)
@@ -141,47 +194,38 @@ void Forest::copy_sets(const pyshap_forest_arrays& arrays) {
              arrays.code_flags};
 }
 
-void Forest::copy_tree(const pyshap_forest_arrays& arrays, size_t tree,
-                       std::vector<bool>& reached) {
+void Forest::copy_tree(const pyshap_forest_arrays& arrays, size_t tree, Layout& layout) {
   const SourceTree source{arrays, tree, static_cast<size_t>(arrays.tree_start[tree]),
                           arrays.tree_start[tree + 1] - arrays.tree_start[tree]};
   const int64_t output = arrays.tree_output ? arrays.tree_output[tree] : 0;
   check(output >= 0 && output + leaf_width <= n_outputs, "tree ", tree, " adds ", leaf_width,
         " values from output ", output, ", out of range for ", n_outputs, " outputs");
 
-  struct Pending {
-    int32_t node;
-    int32_t right_of;  // the copied parent of a right child, else -1
-    size_t depth;
-  };
-  const size_t first = nodes_.size();
-  std::vector<Pending> pending{{0, -1, 0}};
   source.cover(0);
-  while (!pending.empty()) {
-    const auto [node, right_of, level] = pending.back();
-    pending.pop_back();
-    const size_t at = source.start + node;
-    source.check_node(!reached[at], node, "is reached twice, through a cycle or a shared child");
-    reached[at] = true;
-    check_limit(level, kMaxDepth, "levels in one tree");
-    depth = std::max(depth, level);
-    const auto copy = static_cast<int32_t>(nodes_.size());
-    if (right_of >= 0) nodes_[right_of].right = copy - right_of;
+  layout.find(source);
+  depth = std::max(depth, layout.depth);
 
-    if (arrays.left[at] == -1) {
-      nodes_.push_back({{}, 0, 0, static_cast<int32_t>(leaf_values_.size() / leaf_width)});
-      for (const double value : std::span(arrays.value + at * leaf_width, leaf_width)) {
-        source.check_node(std::isfinite(value), node, "has a value that is not finite");
-        leaf_values_.push_back(value);
-      }
-      continue;
+  const size_t first = nodes_.size();
+  nodes_.resize(first + 2 * layout.n_splits + 1);
+  Node* copies = &nodes_[first];
+  for (const int32_t node : std::span(layout.splits).first(layout.n_splits)) {
+    const int32_t right = arrays.right[source.start + node];
+    const double left_cover = source.cover(arrays.left[source.start + node]);
+    const double cover = left_cover + source.cover(right);
+    const int32_t place = layout.place[node];
+    copies[place] = {source.split(node), cover > 0 ? left_cover / cover : 0.5,
+                     layout.place[right] - place, -1};
+  }
+  auto row = static_cast<int32_t>(leaf_values_.size() / leaf_width);
+  leaf_values_.resize((row + layout.n_splits + 1) * leaf_width);
+  double* copied = &leaf_values_[row * leaf_width];
+  for (const int32_t node : std::span(layout.leaves).first(layout.n_splits + 1)) {
+    copies[layout.place[node]].leaf = row++;
+    const double* values = arrays.value + (source.start + node) * leaf_width;
+    for (const double value : std::span(values, leaf_width)) {
+      source.check_node(std::isfinite(value), node, "has a value that is not finite");
+      *copied++ = value;
     }
-    const int32_t left = source.child(arrays.left, node);
-    const int32_t right = source.child(arrays.right, node);
-    const double cover = source.cover(left) + source.cover(right);
-    nodes_.push_back({source.split(node), cover > 0 ? source.cover(left) / cover : 0.5, 0, -1});
-    pending.push_back({right, copy, level + 1});
-    pending.push_back({left, -1, level + 1});
   }
   trees.push_back({std::span(nodes_).subspan(first), static_cast<size_t>(output)});
 }

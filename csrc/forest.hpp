@@ -55,10 +55,12 @@ class Forest {
   Routing routing{};
 
  private:
+  struct Layout;
+
   Forest(const Forest&) = default;  // its trees and routing still point into the original
 
   void copy_sets(const pyshap_forest_arrays& arrays);
-  void copy_tree(const pyshap_forest_arrays& arrays, size_t tree, std::vector<bool>& reached);
+  void copy_tree(const pyshap_forest_arrays& arrays, size_t tree, Layout& layout);
 
   std::vector<Node> nodes_;
   std::vector<double> leaf_values_;
