@@ -1,6 +1,5 @@
 """The neutral form of a tree ensemble: plain arrays and their native handle."""
 
-import copy
 import operator
 import os
 from collections.abc import Sequence
@@ -93,6 +92,8 @@ class Forest:
         A base margin that comes with the data replaces `base`, as in XGBoost. Otherwise it adds.
     inputs : Inputs, optional
         How a table becomes the columns, if not one for one. It replaces `feature_names`.
+    copy : bool, optional
+        If false, node arrays of the forest's own types are kept as they are: never write to them.
 
     Raises
     ------
@@ -131,18 +132,19 @@ class Forest:
         base_is_array: bool = False,
         margin_replaces_base: bool = False,
         inputs: Inputs | None = None,
+        copy: bool = True,
     ) -> None:
         self.n_columns = _count("n_columns", n_columns)
-        self.left = _frozen("left", left, np.int32)
+        self.left = _frozen("left", left, np.int32, copy)
         n_nodes = len(self.left)
-        self.right = _frozen("right", right, np.int32)
-        self.column = _frozen("column", column, np.int32)
-        self.threshold = _frozen("threshold", threshold, np.float64)
-        self.cover = _frozen("cover", cover, np.float64)
-        self.value = _frozen("value", value, np.float64, ndim=2)
-        self.split_flags = _frozen("split_flags", _or_fill(split_flags, n_nodes, 0), np.uint8)
+        self.right = _frozen("right", right, np.int32, copy)
+        self.column = _frozen("column", column, np.int32, copy)
+        self.threshold = _frozen("threshold", threshold, np.float64, copy)
+        self.cover = _frozen("cover", cover, np.float64, copy)
+        self.value = _frozen("value", value, np.float64, copy, ndim=2)
+        self.split_flags = _optional("split_flags", split_flags, np.uint8, n_nodes, 0, copy)
+        self.category_set = _optional("category_set", category_set, np.int32, n_nodes, -1, copy)
         self.marker_low, self.marker_high = float(marker_low), float(marker_high)
-        self.category_set = _frozen("category_set", _or_fill(category_set, n_nodes, -1), np.int32)
         self.set_start = _frozen("set_start", set_start, np.int64)
         self.set_words = _frozen("set_words", set_words, np.uint32)
         self.code_flags = _count("code_flags", code_flags)
@@ -150,14 +152,14 @@ class Forest:
         starts = (0, n_nodes) if tree_start is None else tree_start
         self.tree_start = _frozen("tree_start", starts, np.int64)
         n_trees = max(len(self.tree_start) - 1, 0)
-        self.tree_output = _frozen("tree_output", _or_fill(tree_output, n_trees, 0), np.int32)
-        rounds = np.arange(n_trees) if tree_round is None else tree_round
+        self.tree_output = _optional("tree_output", tree_output, np.int32, n_trees, 0)
+        rounds = np.arange(n_trees, dtype=np.int32) if tree_round is None else tree_round
         self.tree_round = _frozen("tree_round", rounds, np.int32)
         self.averaged = bool(averaged)
 
         last_output = min(int(self.tree_output.max(initial=0)), n_trees * self.value.shape[1])
         n_outputs = last_output + self.value.shape[1]
-        self.base = _frozen("base", _or_fill(base, n_outputs, 0), np.float64)
+        self.base = _optional("base", base, np.float64, n_outputs, 0)
         self.link, self.link_scale = link, float(link_scale)
         self.unit = unit or _unit_of(link, self.link_scale)
         self.classes = plain_list(classes)
@@ -199,11 +201,6 @@ class Forest:
 
     def __setstate__(self, arguments: dict[str, Any]) -> None:
         Forest.__init__(self, **arguments)
-
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
 
     @property
     def n_outputs(self) -> int:
@@ -253,8 +250,8 @@ class Forest:
 
     def with_inputs(self, inputs: Inputs) -> Self:
         """Return the same trees, not copied, behind other inputs."""
-        twin = copy.copy(self)
-        twin.inputs = self._fitting(inputs)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), inputs=self._fitting(inputs))
         return twin
 
     def first_rounds(self, count: int) -> "Forest":
@@ -333,26 +330,35 @@ def _count(name: str, given: int) -> int:
     return int(given)
 
 
-def _or_fill(given: ArrayLike | None, size: int, fill: int) -> ArrayLike:
-    return np.full(size, fill, np.int8 if fill else np.bool_) if given is None else given
+def _optional(
+    name: str, given: ArrayLike | None, dtype: DTypeLike, size: int, fill: int, copy: bool = True
+) -> NDArray[Any]:
+    if given is None:
+        given, copy = np.full(size, fill, dtype), False
+    return _frozen(name, given, dtype, copy)
 
 
-def _frozen(name: str, given: ArrayLike, dtype: DTypeLike, ndim: int = 1) -> NDArray[Any]:
-    """Return a read-only copy of the type that the C library takes."""
+def _frozen(
+    name: str, given: ArrayLike, dtype: DTypeLike, copy: bool = True, ndim: int = 1
+) -> NDArray[Any]:
+    """Return a read-only array of the type that the C library takes."""
     try:
-        source = np.atleast_1d(given)
+        source = np.asarray(given)
     except ValueError:
         raise _malformed(f"the rows of {name} differ in length") from None
-    if source.ndim == 1 and ndim == 2:
-        source = source[:, None]
+    if source.ndim < ndim:
+        source = source.reshape((source.size, 1)[:ndim])
     if source.ndim != ndim or source.dtype.kind not in "biuf":
         raise _malformed(f"{name} must be a {ndim}-D array of numbers")
-    with np.errstate(invalid="ignore"):
-        array = source.astype(dtype, order="C")
-        lossless = array.dtype.kind == "f" or np.can_cast(source.dtype, dtype)
-        if not lossless and (array != source).any():
-            raise _malformed(f"{name} holds a number that is no {array.dtype}")
-    array.flags.writeable = False
+    if source.dtype == dtype and source.flags.aligned:
+        array = source.astype(dtype, order="C", copy=copy)
+    else:
+        with np.errstate(invalid="ignore"):
+            array = source.astype(dtype, order="C")
+            lossless = array.dtype.kind == "f" or np.can_cast(source.dtype, dtype)
+            if not lossless and (array != source).any():
+                raise _malformed(f"{name} holds a number that is no {array.dtype}")
+    array.setflags(write=False)
     return array
 
 

@@ -130,7 +130,8 @@ def forest_of(
         value=nodes.value * scale,
         base=np.broadcast_to(bias if np.size(bias) else 0.0, n_outputs),
         inputs=inputs,
-        **_routing.sets_of_codes(np.arange(n_codes), np.ones(n_codes, int)),
+        copy=False,
+        **_routing.sets_of_codes(np.arange(n_codes), np.arange(n_codes), np.ones(n_codes, int)),
         **_output(info, n_outputs),
     )
 

@@ -115,6 +115,7 @@ def read_text(text: str, classes: Any = None) -> Forest:
         averaged=averaged,
         classes=classes,
         inputs=_inputs(header, footer, n_columns),
+        copy=False,
         **arrays,
         **_output(header.get("objective", "custom")),
     )

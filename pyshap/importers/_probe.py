@@ -1,5 +1,8 @@
 """The check of an imported forest against the model's own output."""
 
+import math
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,7 +12,7 @@ from pyshap.importers._source import Source
 
 _ROWS = 24
 _MAX_CELLS = 2**20  # very wide models get fewer rows
-_MAX_SPLITS = 2048
+_MAX_NODES = 8192
 _LARGEST = float(np.finfo(np.float32).max)  # scikit-learn refuses anything beyond
 
 
@@ -18,14 +21,16 @@ def check_against_model(source: Source, name: str) -> None:
     forest = source.forest
     if source.predict is None:
         return
-    rows = probe_rows(forest)
+    rows = _probe_rows(forest)
     ours = forest.predict(forest.inputs.compute(rows), n_jobs=1)
     theirs = np.asarray(source.predict(rows), np.float64).reshape(len(rows), -1)
     if theirs.shape != ours.shape:
         fault = f"it has {theirs.shape[1]} outputs, not {ours.shape[1]}"
     else:
         gap = np.abs(ours - theirs).max()
-        if gap <= _rounding_bound(forest, source.epsilon):
+        epsilon = max(source.epsilon, 1e-13)
+        # The first bound is the tighter one, and spares a pass over all leaves.
+        if gap <= 8 * epsilon * np.abs(ours).max() or gap <= epsilon * _roundings(forest):
             return
         fault = f"its own output differs from that of its trees by up to {gap:.3g}"
     raise InvalidModelError(
@@ -36,8 +41,8 @@ def check_against_model(source: Source, name: str) -> None:
 
 
 @np.errstate(invalid="ignore")  # a split's value is never read, and may be anything
-def _rounding_bound(forest: Forest, epsilon: float) -> float:
-    """Return the most that adding up the trees in that precision can be off."""
+def _roundings(forest: Forest) -> float:
+    """Return the most that adding up the trees can be off, in units of the precision."""
     largest = float(np.abs(forest.base).max())
     additions = 0
     if forest.n_trees:
@@ -48,50 +53,56 @@ def _rounding_bound(forest: Forest, epsilon: float) -> float:
         additions = int(np.bincount(forest.tree_output).max())
     if forest.link != "identity":
         largest = max(largest, 1)  # the base may have come through a logarithm
-    return float((8 + additions / 2) * max(epsilon, 1e-13) * largest)
+    return float((8 + additions / 2) * largest)
 
 
-def probe_rows(forest: Forest, n_rows: int = _ROWS, seed: int = 0) -> NDArray[np.float64]:
+def _probe_rows(forest: Forest) -> NDArray[np.float64]:
     """Return rows on and one step beside thresholds, with levels, markers and missing values."""
-    inputs, rng = forest.inputs, np.random.default_rng(seed)
-    n_rows = min(n_rows, max(2, _MAX_CELLS // max(inputs.n_inputs, 1)))
+    inputs = forest.inputs
+    n_rows = min(_ROWS, max(2, _MAX_CELLS // max(inputs.n_inputs, 1)))
     rows = np.zeros((n_rows, inputs.n_inputs))
+    draw = np.random.default_rng(0).random
 
-    # Where splits share a cell the last one wins, so roots, which every row meets, come last.
-    splits = np.flatnonzero(forest.left != -1)
-    if len(splits):
-        roots = forest.tree_start[:-1][forest.left[forest.tree_start[:-1]] != -1]
-        nodes = rng.choice(splits, min(_MAX_SPLITS * (1 + n_rows // _ROWS), 3 * rows.size))
-        nodes = np.append(nodes, rng.choice(roots, min(rows.size // 4, 4 * len(roots))))
-        nodes = nodes[(forest.column[nodes] >= 0) & (forest.column[nodes] < forest.n_columns)]
-        cells = rng.integers(n_rows, size=len(nodes)), inputs.column_input[forest.column[nodes]]
-        rows[cells] = _values_near(forest, nodes, rng)
+    def pick(items: Any, count: int) -> NDArray[Any]:  # several times faster than Generator.choice
+        places = (draw(count) * (items if isinstance(items, int) else len(items))).astype(np.intp)
+        return places if isinstance(items, int) else np.asarray(items)[places]
+
+    if forest.n_trees and rows.size:
+        # Where splits share a cell the last one wins, so roots, which every row meets, come last.
+        anywhere = pick(len(forest.left), min(_MAX_NODES, 6 * rows.size))
+        roots = pick(forest.tree_start[:-1], min(rows.size // 4, 4 * forest.n_trees))
+        nodes = np.concatenate([anywhere, roots])
+        column = forest.column[nodes]
+        # Nodes that no root reaches are not validated.
+        splits = (forest.left[nodes] != -1) & (column >= 0) & (column < forest.n_columns)
+        nodes, column = nodes[splits], column[splits]
+        cells = pick(n_rows, len(nodes)), inputs.column_input[column]
+        rows[cells] = _values_near(forest, nodes, draw(len(nodes)))
 
     odd = [0.0]
     if inputs.allows_missing:
         odd += [np.nan, np.nan]
-    if not np.isnan(forest.marker_low):
+    if not math.isnan(forest.marker_low):
         edges = np.array([forest.marker_low, forest.marker_high])
         odd += [*edges, *np.nextafter(edges, [-np.inf, np.inf])]
     half = rows[n_rows // 2 :].reshape(-1)
-    count = half.size // 4
-    half[rng.integers(max(half.size, 1), size=count)] = rng.choice(odd, count)
+    half[pick(half.size, half.size // 4)] = pick(odd, half.size // 4)
     for index, known in inputs.level_numbers().items():
         # CatBoost has no missing level.
         stays = np.isnan(rows[:, index]) & (index in inputs.levels)
-        rows[~stays, index] = rng.choice(known, n_rows)[~stays]
-    return np.clip(rows, -_LARGEST, _LARGEST, out=rows)
+        rows[~stays, index] = pick(known, n_rows)[~stays]
+    return rows.clip(-_LARGEST, _LARGEST, out=rows)
 
 
 def _values_near(
-    forest: Forest, nodes: NDArray[np.int64], rng: np.random.Generator
+    forest: Forest, nodes: NDArray[np.int64], chance: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    values: NDArray[np.float64] = np.clip(forest.threshold[nodes], -_LARGEST, _LARGEST)
-    values = np.where(rng.random(len(nodes)) < 0.5, values, np.nextafter(values, np.inf))
-    sets = forest.category_set[nodes]
-    in_set = sets >= 0
-    if in_set.any():
+    values: NDArray[np.float64] = forest.threshold[nodes].clip(-_LARGEST, _LARGEST)
+    values[::2] = np.nextafter(values[::2], np.inf)
+    if len(forest.set_start) > 1:
+        sets = forest.category_set[nodes]
+        in_set = sets >= 0
         # Real codes crowd at the start of a set; some of these lie before it or past its end.
         span = 32 * np.diff(forest.set_start)[sets[in_set]] + 4
-        values[in_set] = np.floor(rng.random(len(span)) ** 3 * span - 0.002 * span)
+        values[in_set] = np.floor((chance[in_set] ** 3 - 0.002) * span)
     return values

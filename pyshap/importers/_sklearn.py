@@ -1,5 +1,7 @@
 """scikit-learn's trees, forests, gradient boosting, AdaBoost and isolation forests."""
 
+import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +20,7 @@ _LINKS: dict[str, tuple[Link, float]] = {
     "HalfLogitLink": ("logistic", 2),
     "MultinomialLogit": ("softmax", 1),
 }
+_AVERAGING_RELEASES = (1, 4), (1, 10)  # the first and the last; see _only_averages
 
 
 def accepts(model: object) -> bool:
@@ -63,21 +66,50 @@ def _read_forest(model: Any) -> Source:
     encoder = getattr(model, "_categorical_encoder", None)
     inputs = inputs_of(model, encoder, allows_missing=allows_missing(members[0]))
     value = joined(trees, "value")  # (nodes, targets, classes)
-    if not hasattr(model, "classes_"):
-        forest = forest_of(trees, value[:, :, 0] / len(trees), inputs, averaged=True)
-        return Source(forest, own_output(model, "predict", inputs))
-
-    if not np.isclose(value[0, 0].sum(), 1):  # counts, before scikit-learn 1.4
-        value /= np.maximum(value.sum(axis=2, keepdims=True), np.finfo(float).tiny)
-    if model.n_outputs_ == 1:
-        value, names = value[:, 0], {"classes": model.classes_}
-    else:
-        labels = list(enumerate(model.classes_))
-        value = np.hstack([value[:, target, : len(own)] for target, own in labels])
-        names = {"output_names": [f"{target}: {label}" for target, own in labels for label in own]}
+    method, description = "predict", {}
+    if hasattr(model, "classes_"):
+        if abs(value[0, 0].sum() - 1) > 1e-5:  # counts, before scikit-learn 1.4
+            value /= np.maximum(value.sum(axis=2, keepdims=True), np.finfo(float).tiny)
+        method, description = "predict_proba", _classes(model)
+    value = _side_by_side(model, value)
     value /= len(trees)
-    forest = forest_of(trees, value, inputs, averaged=True, unit="probability", **names)
-    return Source(forest, own_output(model, "predict_proba", inputs))
+    forest = forest_of(trees, value, inputs, averaged=True, **description)
+    if inputs.levels or not _only_averages(model, members, method):
+        return Source(forest, own_output(model, method, inputs))
+
+    def predict(rows: NDArray[np.float64]) -> Any:
+        narrow = rows.astype(np.float32)
+        mean = sum(tree.predict(narrow) for tree in trees) / len(trees)
+        return _side_by_side(model, np.reshape(mean, (len(rows), model.n_outputs_, -1)))
+
+    return Source(forest, predict)
+
+
+def _classes(model: Any) -> dict[str, Any]:
+    if model.n_outputs_ == 1:
+        return {"unit": "probability", "classes": model.classes_}
+    names = [f"{target}: {label}" for target, own in enumerate(model.classes_) for label in own]
+    return {"unit": "probability", "output_names": names}
+
+
+def _side_by_side(model: Any, value: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Turn (rows, targets, classes) into (rows, outputs). Targets may differ in classes."""
+    if model.n_outputs_ == 1 or value.shape[2] == 1:
+        return value.reshape(len(value), -1)
+    return np.hstack([value[:, target, : len(own)] for target, own in enumerate(model.classes_)])
+
+
+def _only_averages(model: Any, members: list[Any], method: str) -> bool:
+    """Tell whether the method is known to be the mean of each ``tree_.predict`` of float32 rows.
+
+    The check can then skip scikit-learn's validation and dispatch, which take several times as
+    long as the whole import.
+    """
+    release = tuple(map(int, re.findall(r"\d+", sys.modules["sklearn"].__version__)[:2]))
+    return _AVERAGING_RELEASES[0] <= release <= _AVERAGING_RELEASES[1] and all(
+        type(own).__module__.startswith("sklearn.") and method not in vars(own)
+        for own in (model, *members)
+    )
 
 
 def _boosting_rounds(model: Any, n_trees: int, n_outputs: int) -> dict[str, Any]:
@@ -183,7 +215,7 @@ def _read_isolation_forest(model: Any) -> Source:
         trees,
         length / len(trees),
         inputs,
-        subsets if len(subsets[0]) != inputs.n_inputs else None,
+        subsets if len(subsets[0]) != inputs.n_inputs else (),
         link=None,
         unit="path length",
         averaged=True,

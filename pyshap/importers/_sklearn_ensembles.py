@@ -171,5 +171,6 @@ def _sum_of(members: Sequence[_Member], n_outputs: int, **description: Any) -> F
         marker_low=marked.marker_low,
         marker_high=marked.marker_high,
         code_flags=next(filter(_takes_codes, forests), forests[0]).code_flags,
+        copy=False,
         **description,
     )

@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,44 +12,41 @@ from numpy.typing import NDArray
 from pyshap._errors import InvalidModelError
 from pyshap._forest import Forest
 from pyshap._inputs import Inputs
+from pyshap._nodes import unpack_sklearn_nodes
 from pyshap.importers import _routing
 
 _BIT_SET, _HASH = 1, 2  # kinds of category split; 0 is numeric and -1 a leaf
 
 
-def joined(trees: Sequence[Any], attribute: str, dtype: Any = None) -> NDArray[Any]:
+def joined(trees: Sequence[Any], attribute: str) -> NDArray[Any]:
     """Return one node array of all the trees, end to end."""
-    return np.concatenate([getattr(tree, attribute) for tree in trees], dtype=dtype)
+    return np.concatenate([getattr(tree, attribute) for tree in trees])
 
 
 def forest_of(
     trees: Sequence[Any],
     value: NDArray[np.float64],
     inputs: Inputs,
-    tree_columns: Sequence[Any] | None = None,
+    tree_columns: Sequence[Any] = (),
     **description: Any,
 ) -> Forest:
     """Return the forest of ``tree_`` objects; `tree_columns` maps each tree's own columns."""
-    columns = [tree.feature for tree in trees]
-    if tree_columns is not None:
-        maps = zip(tree_columns, columns, strict=True)
-        columns = [np.asarray(subset)[np.maximum(own, 0)] for subset, own in maps]
-    column = np.concatenate(columns, dtype=np.int32)
+    records = [tree.__getstate__()["nodes"] for tree in trees]
+    tree_start = _routing.offsets_of([len(own) for own in records])
+    arrays = unpack_sklearn_nodes(records)
+    column = arrays["column"]
+    for subset, (begin, end) in zip(tree_columns, pairwise(tree_start), strict=False):
+        column[begin:end] = np.take(subset, column[begin:end], mode="clip")
     if inputs.levels:
-        description |= _category_sets(trees, column, inputs)
-    if hasattr(trees[0], "missing_go_to_left"):
-        description["split_flags"] = joined(trees, "missing_go_to_left") != 0
+        arrays |= _category_sets(trees, column, inputs)
     return Forest(
         n_columns=inputs.n_inputs,
-        tree_start=_routing.offsets_of([len(own) for own in columns]),
-        left=joined(trees, "children_left", np.int32),
-        right=joined(trees, "children_right", np.int32),
-        column=column,
-        threshold=_routing.float32_at_most(joined(trees, "threshold")),
-        cover=joined(trees, "weighted_n_node_samples"),
+        tree_start=tree_start,
         value=value,
         inputs=inputs,
         base_is_array=True,
+        copy=False,
+        **arrays,
         **description,
     )
 

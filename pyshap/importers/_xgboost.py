@@ -1,11 +1,11 @@
 """XGBoost: wrappers, boosters, and models saved as JSON or UBJSON."""
 
 import json
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,17 @@ from numpy.typing import NDArray
 from pyshap._errors import InvalidModelError
 from pyshap._forest import CODES_FLOAT32, MARKER_IS_MISSING, Forest, Link
 from pyshap._inputs import CodedInputs, Inputs
-from pyshap.importers import _routing, _ubjson
+from pyshap._ubjson import Columns, loads
+from pyshap.importers import _routing
 from pyshap.importers._source import Source, is_a, not_additive, not_fitted, reading, require
-from pyshap.importers._ubjson import Joined
 
-_NODE_FIELDS = ("left_children", "right_children", "split_indices", "split_conditions")
-_TREE_FIELDS = (
+_NODE_FIELDS = (
+    *("left_children", "right_children", "split_indices", "split_conditions"),
+    *("default_left", "sum_hessian", "split_type"),
+)
+_FIELDS = (
     *_NODE_FIELDS,
-    *("default_left", "sum_hessian", "split_type", "base_weights", "leaf_weights"),
+    *("base_weights", "leaf_weights"),
     *("categories", "categories_nodes", "categories_segments", "categories_sizes"),
 )
 
@@ -49,6 +52,20 @@ _OBJECTIVES: dict[str, tuple[Link | None, str | None]] = {
     "survival:cox": ("exp", None),
 }
 _SMALLEST_STEP = np.float32(1e-6)  # XGBoost's kRtEps
+
+
+class _Joined(NamedTuple):
+    """One array field of all trees, end to end, and the length of each tree's part."""
+
+    values: NDArray[Any]
+    sizes: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, parts: Sequence[Any]) -> "_Joined":
+        filled = [part for part in parts if len(part)]
+        values = np.concatenate(filled) if filled else np.zeros(0, np.int64)
+        require(values.ndim == 1 and values.dtype.kind in "biuf", "an array holds no numbers")
+        return cls(values, np.array([len(part) for part in parts], np.int64))
 
 
 def accepts(model: object) -> bool:
@@ -81,16 +98,18 @@ def read(model: Any) -> Source:
     missing = model.missing if is_wrapper and model.missing is not None else np.nan
     classes = model.classes_ if is_a(model, "xgboost", "XGBClassifier") else None
     with reading("This XGBoost model"):
-        learner = _decode_ubjson(saved)["learner"]
+        learner = loads(saved, "trees")["learner"]
         forest = _forest(learner, is_wrapper, missing, classes)
     if not forest.n_trees:
         raise not_fitted(model)
 
     def predict(rows: NDArray[np.float64]) -> Any:
         rounds = getattr(model, "best_iteration", -1) + 1 if is_wrapper else 0
-        # A slice is a cheap copy, whose settings we may change. Old DART boosters break in it.
-        twin = booster.copy() if learner["gradient_booster"]["name"] == "dart" else booster[:]
-        twin.set_param({"nthread": 1, "device": "cpu"})
+        twin, settings = booster, json.loads(booster.save_config())["learner"]["generic_param"]
+        if int(settings["nthread"]) > 1 or settings.get("device") != "cpu":
+            # A slice is a copy whose settings we may change. Old DART boosters break in it.
+            twin = booster.copy() if learner["gradient_booster"]["name"] == "dart" else booster[:]
+            twin.set_param({"nthread": 1, "device": "cpu"})
         return twin.inplace_predict(
             rows,
             iteration_range=(0, rounds),
@@ -110,33 +129,43 @@ def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
     """
     import xgboost
 
-    def call() -> Any:
-        if "nthread" in xgboost.get_config():
-            xgboost.set_config(nthread=1)
-        return function(*arguments)
+    outcome: list[Any] = []
 
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(call).result()
+    def call() -> None:
+        try:
+            if "nthread" in xgboost.get_config():
+                xgboost.set_config(nthread=1)
+            outcome.append(function(*arguments))
+        except BaseException as error:
+            outcome.append(error)
+
+    # An executor would add 70 microseconds, a tenth of a small model's import.
+    thread = threading.Thread(target=call)
+    thread.start()
+    thread.join()
+    if isinstance(outcome[0], BaseException):
+        raise outcome.pop()
+    return outcome[0]
 
 
 def read_ubjson(data: bytes) -> Forest:
     """Read a model saved as UBJSON."""
-    return _read_saved(_decode_ubjson(data)["learner"])
+    return read_json(loads(data, "trees"))
 
 
 def read_json(document: dict[str, Any]) -> Forest:
     """Read a model saved as JSON."""
-    model = _tree_model(document["learner"])
-    model["trees"] = _ubjson.join_fields(model["trees"], _TREE_FIELDS)
-    return _read_saved(document["learner"])
-
-
-def _read_saved(learner: dict[str, Any]) -> Forest:
+    learner = document["learner"]
     return _forest(learner, "scikit_learn" in learner.get("attributes", {}), np.nan, None)
 
 
-def _decode_ubjson(data: bytes) -> Any:
-    return _ubjson.loads(data, "trees", _TREE_FIELDS)
+def _joined_fields(trees: Any) -> dict[str, _Joined]:
+    if not trees:
+        return dict.fromkeys(_NODE_FIELDS, _Joined.of([]))
+    if isinstance(trees, Columns):
+        return {field: _Joined(*trees.join(field)) for field in _FIELDS if field in trees}
+    present = [field for field in _FIELDS if any(field in tree for tree in trees)]
+    return {field: _Joined.of([tree.get(field, ()) for tree in trees]) for field in present}
 
 
 def _tree_model(learner: dict[str, Any]) -> Any:
@@ -150,11 +179,11 @@ def _forest(learner: dict[str, Any], is_wrapper: bool, missing: float, classes: 
     model, sizes = _tree_model(learner), learner["learner_model_param"]
     n_columns = int(sizes["num_feature"])
     n_outputs = max(int(sizes["num_class"]), int(sizes.get("num_target", 1)), 1)
-    trees: dict[str, Joined] = model["trees"] or dict.fromkeys(_TREE_FIELDS[:6], Joined.of([]))
+    trees = _joined_fields(model["trees"])
     tree_sizes = trees["left_children"].sizes
     n_trees = int(model["gbtree_model_param"]["num_trees"])
     require(len(tree_sizes) == n_trees, f"it holds {len(tree_sizes)} of its {n_trees} trees")
-    for field in _TREE_FIELDS[:7]:
+    for field in _NODE_FIELDS:
         if field in trees:
             require(np.array_equal(trees[field].sizes, tree_sizes), f"{field} has a wrong length")
 
@@ -177,6 +206,7 @@ def _forest(learner: dict[str, Any], is_wrapper: bool, missing: float, classes: 
         classes=classes,
         margin_replaces_base=True,
         inputs=_inputs(learner, model, n_columns),
+        copy=False,
         **_splits(trees, missing),
         **_output(learner["objective"]["name"], sizes["base_score"], n_outputs),
     )
@@ -185,9 +215,9 @@ def _forest(learner: dict[str, Any], is_wrapper: bool, missing: float, classes: 
     return forest.first_rounds(int(best) + 1) if is_wrapper and best is not None else forest
 
 
-def _float32(field: Joined) -> NDArray[np.float32]:
+def _float32(field: _Joined) -> NDArray[np.float32]:
     # JSON holds the shortest decimals that give these float32 numbers back.
-    return field.values.astype(np.float32)
+    return field.values.astype(np.float32, copy=False)
 
 
 def _rounds(model: dict[str, Any], n_trees: int, n_outputs: int) -> NDArray[np.int64]:
@@ -197,7 +227,7 @@ def _rounds(model: dict[str, Any], n_trees: int, n_outputs: int) -> NDArray[np.i
     return np.arange(n_trees) // (parallel * n_outputs)
 
 
-def _leaf_values(trees: dict[str, Joined], n_outputs: int) -> NDArray[np.float32]:
+def _leaf_values(trees: dict[str, _Joined], n_outputs: int) -> NDArray[np.float32]:
     left = trees["left_children"]
     weights = trees.get("base_weights", left)
     if np.array_equal(weights.sizes, left.sizes) and "leaf_weights" not in trees:
@@ -218,7 +248,7 @@ def _leaf_values(trees: dict[str, Joined], n_outputs: int) -> NDArray[np.float32
     return value
 
 
-def _splits(trees: dict[str, Joined], missing: float) -> dict[str, Any]:
+def _splits(trees: dict[str, _Joined], missing: float) -> dict[str, Any]:
     left, right = trees["left_children"].values, trees["right_children"].values
     condition = _float32(trees["split_conditions"])
     threshold = _routing.float32_below(condition)
@@ -254,7 +284,7 @@ def _splits(trees: dict[str, Joined], missing: float) -> dict[str, Any]:
     }
 
 
-def _category_sets(trees: dict[str, Joined]) -> dict[str, Any]:
+def _category_sets(trees: dict[str, _Joined]) -> dict[str, Any]:
     codes, nodes, kinds = trees["categories"], trees["categories_nodes"], trees["split_type"]
     begin, size = trees["categories_segments"].values, trees["categories_sizes"].values
     owner = np.repeat(np.arange(len(nodes.sizes)), nodes.sizes)
@@ -264,11 +294,12 @@ def _category_sets(trees: dict[str, Joined]) -> dict[str, Any]:
     is_categorical = kinds.values == 1
     listed = _routing.offsets_of(kinds.sizes)[owner] + nodes.values
     require(np.array_equal(listed, np.flatnonzero(is_categorical)), "a split has no category set")
-    require(codes.values.max(initial=0) < 2**24, "a category is out of range")
-    members = _routing.spans(_routing.offsets_of(codes.sizes)[owner] + begin, size)
+    in_range = codes.values.min(initial=0) >= 0 and codes.values.max(initial=0) < 2**24
+    require(in_range, "a category is out of range")
+    starts = _routing.offsets_of(codes.sizes)[owner] + begin
     return {
         "category_set": _routing.number_sets(is_categorical),
-        **_routing.sets_of_codes(codes.values[members], size),
+        **_routing.sets_of_codes(codes.values, starts, size),
     }
 
 

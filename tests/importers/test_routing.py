@@ -33,11 +33,13 @@ def test_moved_strict_threshold_is_the_last_float64_that_goes_left():
 
 
 def test_sets_hold_exactly_their_codes():
-    sets = _routing.sets_of_codes(np.array([0, 31, 33, 2]), np.array([3, 0, 1]))
+    sets = _routing.sets_of_codes(
+        np.array([0, 31, 33, 2]), np.array([0, 3, 3]), np.array([3, 0, 1])
+    )
     assert sets["set_start"].tolist() == [0, 2, 2, 3]
     assert sets["set_words"].tolist() == [1 + 2**31, 2, 4]
 
 
 def test_huge_sets_are_refused_before_they_are_allocated():
     with pytest.raises(InvalidModelError, match="above the limit"):
-        _routing.sets_of_codes(np.full(1000, 2**24 - 1), np.ones(1000, int))
+        _routing.sets_of_codes(np.full(1000, 2**24 - 1), np.arange(1000), np.ones(1000, int))

@@ -9,8 +9,9 @@ import xgboost
 from importers import zoo
 from importers.zoo import assert_same_output, xgb
 
+from pyshap import _ubjson
 from pyshap._errors import InvalidModelError
-from pyshap.importers import _ubjson, _xgboost, import_model, is_tree_model
+from pyshap.importers import _xgboost, import_model, is_tree_model
 from pyshap.tables import as_table
 
 
@@ -170,11 +171,11 @@ def test_layout_of_older_releases(numbers):
 
 def test_bulk_reading_equals_reading_tree_by_tree(shops):
     saved = bytes(train(*shops, rounds=140).save_raw("ubj"))  # ids outgrow one byte
-    fields = _xgboost._TREE_FIELDS
-    trees = _xgboost._tree_model(_ubjson.loads(saved, "", ())["learner"])["trees"]
-    start = saved.index(b"\5trees[#L") + 17
-    fast, _ = _ubjson._LockStep(saved, start, 140, fields).read()
-    np.testing.assert_equal(fast, _ubjson.join_fields(trees, fields))
+    fast, slow = (
+        _xgboost._tree_model(_ubjson.loads(saved, key)["learner"])["trees"] for key in ("trees", "")
+    )
+    assert isinstance(fast, _ubjson.Columns) and isinstance(slow, list)
+    np.testing.assert_equal(_xgboost._joined_fields(fast), _xgboost._joined_fields(slow))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # gblinear is deprecated
