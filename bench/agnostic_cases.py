@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xgboost
+from answers import kept
 from sklearn import datasets, ensemble, neural_network, preprocessing, svm
 
 import pyshap
@@ -23,11 +24,6 @@ class Case(NamedTuple):
     rows: np.ndarray
     background: np.ndarray
     trees: Any = None  # lets TreeSHAP give the exact values
-
-    def exact(self):
-        if self.rows.shape[1] <= 14:  # enumeration also sees the model's float32 rounding
-            return pyshap.ExactExplainer(self.predict, self.background).shap_values(self.rows)
-        return pyshap.TreeExplainer(self.trees, self.background).shap_values(self.rows)
 
 
 class Metered:
@@ -137,9 +133,33 @@ PEERS = {
 }
 
 
-def peers(n_features, budget):
+def _peers(n_features, budget):
     """Return the calls to race. PolySHAP gets third-order terms up to a quarter of the budget."""
     terms = min(budget // 4, 600)
     options = {"max_terms": terms, "max_order": 3, "pairing_trick": True}
     poly = functools.partial(_shapiq, "PolySHAP", options)
     return PEERS | ({"shapiq PolySHAP": poly} if terms > n_features + 1 else {})
+
+
+@kept
+def exact_values(name, folder, n_background):
+    predict, rows, background, trees = case(name, folder)
+    if rows.shape[1] <= 14:  # enumeration also sees the model's float32 rounding
+        return pyshap.ExactExplainer(predict, background[:n_background]).shap_values(rows)
+    return pyshap.TreeExplainer(trees, background[:n_background]).shap_values(rows)
+
+
+@kept
+def _peer_values(peer, name, folder, n_background, budget):
+    predict, rows, background, _ = case(name, folder)
+    try:
+        return _peers(rows.shape[1], budget)[peer](predict, background[:n_background], rows, budget)
+    except (ValueError, np.linalg.LinAlgError):
+        return None
+
+
+def peer_values(name, folder, n_background, budget):
+    """Yield the name and the values of each peer that takes this budget."""
+    for peer in _peers(case(name, folder).rows.shape[1], budget):
+        if (values := _peer_values(peer, name, folder, n_background, budget)) is not None:
+            yield peer, values

@@ -1,19 +1,11 @@
-"""Race KernelExplainer and the solver against their peers, on one thread.
+"""KernelExplainer and the solver against their peers."""
 
-    python bench/agnostic_race.py --data FOLDER [accuracy] [single] [time] [solver]
-
-The folder holds adult.csv.gz. An error is the relative L2 distance from the exact values.
-"""
-
-import argparse
-import json
 import time
-import warnings
-from pathlib import Path
+from functools import partial
 
 import numpy as np
-from agnostic_cases import NAMES, PEERS, Metered, case, peers
-from threadpoolctl import threadpool_limits
+from agnostic_cases import BACKGROUND, PEERS, Metered, case, exact_values, peer_values
+from answers import relative_error
 from timing import best_of
 
 import pyshap
@@ -23,38 +15,21 @@ from pyshap.solver import LeastSquares
 SEEDS = 3
 
 
-def error(values, exact):
-    return float(np.linalg.norm(values - exact) / np.linalg.norm(exact))
-
-
-def peer_errors(problem, exact, budget):
-    errors = {}
-    for name, run in peers(exact.shape[1], budget).items():
-        try:
-            errors[name] = error(
-                run(problem.predict, problem.background, problem.rows, budget), exact
-            )
-        except (ValueError, np.linalg.LinAlgError) as refusal:
-            errors[name] = f"refuses: {refusal}"[:80]
-    return errors
-
-
-def accuracy(name, folder, known, n_background=100):
+def accuracy(name, folder, n_background=BACKGROUND):
     """Yield our error, as a root mean square over seeds, beside the best peer's at each budget."""
-    problem = case(name, folder)
-    problem = problem._replace(background=problem.background[:n_background])
-    exact, p = problem.exact(), problem.rows.shape[1]
+    predict, rows, background, _ = case(name, folder)
+    exact, p = exact_values(name, folder, n_background), rows.shape[1]
     for budget in (4 * p, 12 * p, 2 * p + 2048):
-        earlier = [row["peers"] for row in known if (row["model"], row["budget"]) == (name, budget)]
-        errors = earlier[0] if earlier else peer_errors(problem, exact, budget)
-        best = min((peer for peer in errors if isinstance(errors[peer], float)), key=errors.get)
+        found = peer_values(name, folder, n_background, budget)
+        errors = {peer: relative_error(values, exact) for peer, values in found}
+        best = min(errors, key=errors.get)
         runs = [
-            pyshap.KernelExplainer(problem.predict, problem.background, seed=seed)(
-                problem.rows, nsamples=budget
+            pyshap.KernelExplainer(predict, background[:n_background], seed=seed)(
+                rows, nsamples=budget
             )
             for seed in range(SEEDS)
         ]
-        ours = float(np.sqrt(np.mean([error(run.values, exact) ** 2 for run in runs])))
+        ours = float(np.sqrt(np.mean([relative_error(run.values, exact) ** 2 for run in runs])))
         inside = [
             (abs(run.values - exact) <= 1.96 * run.error_std)[run.error_std > 0] for run in runs
         ]
@@ -71,22 +46,17 @@ def accuracy(name, folder, known, n_background=100):
         }
 
 
-def single(name, folder, known):
-    return accuracy(name, folder, known, n_background=1)
-
-
 def outside_model(run, predict):
     meter, start = Metered(predict), time.perf_counter()
     run(meter)
     return time.perf_counter() - start - meter.seconds
 
 
-def timings(name, folder, known):
+def timings(name, folder):
     """Yield milliseconds a row outside the model, and the race with default settings."""
     import shap
 
-    problem = case(name, folder)
-    predict, rows, background, _ = problem
+    predict, rows, background, _ = case(name, folder)
     p, row = rows.shape[1], {"model": name}
     for label, budget, some in (("12p", 12 * p, rows), ("full", 2 * p + 2048, rows[:3])):
 
@@ -104,15 +74,12 @@ def timings(name, folder, known):
         row[f"first_call_extra_s_{label}"] = first - min(later)
     if p <= 30:
         schemes.forget_designs()
-        exact = problem.exact()
-        # Our first call builds its designs; the second shows the cost from then on.
-        for label, library in (("default", pyshap), ("again", pyshap), ("shap_default", shap)):
+        exact = exact_values(name, folder, BACKGROUND)
+        for label, library in (("default", pyshap), ("shap_default", shap)):
             start = time.perf_counter()
             values = library.KernelExplainer(predict, background).shap_values(rows, silent=True)
-            row[f"{label}_s"], row[f"{label}_error"] = (
-                time.perf_counter() - start,
-                error(values, exact),
-            )
+            row[f"{label}_s"] = time.perf_counter() - start
+            row[f"{label}_error"] = relative_error(values, exact)
     yield row
 
 
@@ -140,40 +107,4 @@ def _solver_row(design, weights, targets):
     return shape | {"ms": 1e3 * ours, "lstsq_ms": 1e3 * theirs, "ratio": theirs / ours}
 
 
-def main():
-    parts = {"accuracy": accuracy, "single": single, "time": timings, "solver": None}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("parts", nargs="*", choices=list(parts), help="all by default")
-    parser.add_argument("--data", required=True)
-    parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES)
-    parser.add_argument("--output", type=Path, default=Path("agnostic_race.json"))
-    parser.add_argument(
-        "--peers-from", type=Path, help="reuse the peers' errors of an earlier output"
-    )
-    arguments = parser.parse_args()
-    known = json.loads(arguments.peers_from.read_text()) if arguments.peers_from else {}
-    warnings.simplefilter("ignore")
-    report = {}
-    for part in arguments.parts or parts:
-        rows = (
-            row
-            for name in arguments.models
-            for row in parts[part](name, arguments.data, known.get(part, []))
-        )
-        for row in solver() if part == "solver" else rows:
-            report.setdefault(part, []).append(row)
-            shown = {
-                k: f"{v:.3g}" if isinstance(v, float) else v for k, v in row.items() if k != "peers"
-            }
-            print(part, *(f"{key}={value}" for key, value in shown.items()), flush=True)
-            arguments.output.write_text(json.dumps(report, indent=1))
-        if ratios := [row["ratio"] for row in report[part] if row.get("ratio")]:
-            mean = np.exp(np.log(ratios).mean())
-            print(f"{part}: geometric mean {mean:.2f}, least {min(ratios):.2f}")
-
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+PARTS = {"accuracy": accuracy, "single": partial(accuracy, n_background=1), "time": timings}

@@ -95,6 +95,11 @@ PEERS = {
 }
 
 
+def runner(build, model, background=None, interactions=False):
+    """Return what a contest takes: a function that builds the explainer."""
+    return lambda: build(model, background, interactions)
+
+
 def is_flat(name, model):
     """CatBoost, which shap calls too, prepares every tree before the first row."""
     return PEERS[name].flat and (_library(model) != "catboost" or name == "shapiq")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import workloads
+from answers import kept, relative_error
 from timing import best_of
 
 import pyshap
@@ -17,33 +18,38 @@ CASES = [
 REFERENCE_RUNS = 4
 
 
-def _relative_error(values, truth):
-    return float(np.linalg.norm(values - truth) / np.linalg.norm(truth))
+def _inputs(name, data):
+    table = workloads.table(data)[0]
+    return workloads.model(name, data), table[:BACKGROUND], table[BACKGROUND : BACKGROUND + ROWS]
+
+
+def _explain(model, background, X, **options):
+    return pyshap.TreeExplainer(model, background, "probability", **options)(X)
+
+
+@kept
+def _truth(name, data, tol):
+    seeds = range(1, 1 + (REFERENCE_RUNS if tol else 1))
+    runs = [_explain(*_inputs(name, data), tol=tol, seed=seed).values for seed in seeds]
+    return np.mean(runs, axis=0)
 
 
 def run(case):
-    """Return the figures of one case. shap has no stretch for several classes."""
+    """Yield the figures of one case. shap has no stretch for several classes."""
     import shap
 
-    name, data, reference_tol = case
-    model, table = workloads.model(name, data), workloads.table(data)[0]
-    background, X = table[:BACKGROUND], table[BACKGROUND : BACKGROUND + ROWS]
-
-    def ours(rows=X, **options):
-        return pyshap.TreeExplainer(model, background, "probability", **options)(rows)
-
-    seeds = range(1, 1 + (REFERENCE_RUNS if reference_tol else 1))
-    truth = np.mean([ours(tol=reference_tol, seed=seed).values for seed in seeds], axis=0)
-    seconds, got = best_of(lambda: ours(n_jobs=1), 0, 2)
+    name, data, _ = case
+    (model, background, X), truth = _inputs(name, data), _truth(*case)
+    seconds, got = best_of(lambda: _explain(model, background, X, n_jobs=1), 0, 2)
     figures = {
         "name": f"{name} | {data}",
         "seconds": seconds / ROWS,
-        "error": _relative_error(got.values, truth),
+        "error": relative_error(got.values, truth),
         "coverage": None,
     }
     if got.error_std is not None:
         # Rows share their random orders, so each gets a seed of its own here.
-        runs = [ours(row, seed=100 + index) for index, row in enumerate(X[:, None])]
+        runs = [_explain(model, background, row, seed=100 + i) for i, row in enumerate(X[:, None])]
         inside = [
             (np.abs(one.values[0] - want) <= 1.96 * one.error_std[0])[one.error_std[0] > 0]
             for one, want in zip(runs, truth, strict=True)
@@ -54,5 +60,5 @@ def run(case):
     seconds, stretched = best_of(
         lambda: shap.TreeExplainer(model, background, scale).shap_values(X), 0, 2
     )
-    error = _relative_error(stretched, truth) if truth.ndim == 2 else None
-    return figures | {"shap seconds": seconds / ROWS, "shap error": error}
+    error = relative_error(stretched, truth) if truth.ndim == 2 else None
+    yield figures | {"shap seconds": seconds / ROWS, "shap error": error}

@@ -1,21 +1,18 @@
 """The results of the race as the tables and the chart of docs/benchmarks.md."""
 
-import math
 import platform
 import re
 import statistics
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 
+from answers import versions
+from contest import AGREEMENT, fastest
 from matplotlib.figure import Figure
-from tree_race import AGREEMENT
 
 from pyshap import _core
 
 DOCS = Path(__file__).parents[1] / "docs"
-LIBRARIES = (
-    "numpy scikit-learn xgboost-cpu lightgbm catboost shap shapiq woodelf-explainer lightshap"
-)
 
 
 def _figure(number):
@@ -37,15 +34,13 @@ def _table(header, rows):
 
 def _fastest(row):
     """Return the fastest peer that gives numbers, and its time over pyshap's."""
-    gaps = row["differences"]
-    finished = [name for name in row["peers"] if name in gaps and not math.isnan(gaps[name])]
-    if not finished:
+    name, seconds = fastest(row)
+    if name is None:
         return None, None
-    name = min(finished, key=row["peers"].get)
-    return name + " (differs)" * (gaps[name] > AGREEMENT), row["peers"][name] / row["pyshap"]
+    return name + " (differs)" * (row["differences"][name] > AGREEMENT), seconds / row["pyshap"]
 
 
-def _trees(results):
+def _trees(results, workload="Game | Model | Data | Rows"):
     def cells(row):
         (name, ratio), ours = _fastest(row), 1e6 * row["pyshap"] / row["rows"]
         if name is None:
@@ -59,7 +54,7 @@ def _trees(results):
             f"{row['goal']}x",
         )
 
-    header = "Game | Model | Data | Rows | pyshap, µs a row | Fastest peer | Ratio | Goal"
+    header = f"{workload} | pyshap, µs a row | Fastest peer | Ratio | Goal"
     return _table(header, map(cells, results))
 
 
@@ -140,16 +135,15 @@ def _solver(results):
 
 def _machine():
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
-    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES.split())
     kernels, python = _core.instruction_sets()[0], platform.python_version()
-    return f"{processor}, {kernels} kernels, Python {python}; {libraries}."
+    return f"{processor}, {kernels} kernels, Python {python}; {versions()}."
 
 
 def _chart(results):
     figure = Figure(figsize=(9, 5.5), layout="constrained")
     axes = figure.subplots()
     labels = ["{1}, {0}, rows: {3}".format(*row["name"].split(" | ")) for row in results]
-    ratios = [_fastest(row)[1] for row in results]
+    ratios = [_fastest(row)[1] or 0 for row in results]
     axes.barh(labels, ratios, color="#008bfb")
     goals = [row["goal"] for row in results]
     axes.plot(goals, labels, "|", color="black", markersize=14, label="goal")
@@ -174,7 +168,7 @@ def write(results):
     writers = dict.fromkeys(["goals", "data", "wide"], _trees)
     writers |= {"probability": _probability, "scaling": _scaling, "time": _overheads}
     writers |= {"accuracy": _accuracy, "single": _accuracy, "solver": _solver}
-    results = results | results.get("agnostic", {})
+    writers["interfaces"] = partial(_trees, workload="Input | Rows")
     texts = {name: writer(results[name]) for name, writer in writers.items() if name in results}
     texts["machine"] = _machine()
     page = DOCS / "benchmarks.md"

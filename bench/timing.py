@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import resource
+import signal
 import statistics
 import time
 import warnings
@@ -28,6 +29,15 @@ def median_of(call, seconds=0.3):
     return statistics.median(times)
 
 
+def within(seconds, call, *arguments):
+    """Return the call's result, or end the process, in native code too, if it takes longer."""
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        return call(*arguments)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
 def capped(call, seconds, gigabytes=12):
     """Run `call` in a quiet child process. Return its result, or a word on why there is none."""
     context = multiprocessing.get_context("fork")
@@ -35,6 +45,7 @@ def capped(call, seconds, gigabytes=12):
 
     def child():
         resource.setrlimit(resource.RLIMIT_DATA, (gigabytes << 30, gigabytes << 30))
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
         warnings.simplefilter("ignore")
         for stream in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
@@ -49,7 +60,8 @@ def capped(call, seconds, gigabytes=12):
     try:
         return receiver.recv() if receiver.poll(seconds) else f"over {seconds:.0f} s"
     except EOFError:
-        return "crashes"
+        process.join()
+        return "too slow" if process.exitcode == -signal.SIGALRM else "crashes"
     finally:
         process.kill()
         process.join()

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import peers
 import workloads
-from timing import best_of, capped
+from contest import Contest, is_disputed, time_ours
 
 import pyshap
 
@@ -13,10 +12,6 @@ XGB, DEEP_XGB = "XGBoost 200 x depth 6", "XGBoost 50 x depth 10"
 LGB, DEEP_LGB = "LightGBM 200 x 31 leaves", "LightGBM 50 x 255 leaves"
 FOREST, CAT = "forest of 5 full trees", "CatBoost 300 x depth 6"
 REAL = ("adult", "adult_codes", "california")
-# Below this many rows, the explainers are built before the clock starts.
-FEW_ROWS = 500
-# Of the largest value. Some peers compute in float32.
-AGREEMENT = 1e-4
 
 
 class Race(NamedTuple):
@@ -86,73 +81,24 @@ WIDE = [
 SUITES = {"goals": GOALS, "data": OTHER_DATA, "wide": WIDE}
 
 
-def _job(build, race, model, X, background):
-    """Return a function that explains the first rows, the way that the race is timed."""
-    built = build(model, background, race.interactions)
-    if built is None:
-        return None
-    if race.rows < FEW_ROWS:
-        built(X[:1])
-        return lambda rows: built(X[:rows])
-    return lambda rows: build(model, background, race.interactions)(X[:rows])
-
-
-def _time_peer(name, race, model, X, background):
-    """Return the seconds for all the rows, and the values of the first."""
-    job = _job(peers.PEERS[name].build, race, model, X, background)
-    if job is None:
-        return "cannot"
-    rows, one = race.rows, 0.0
-    if peers.is_flat(name, model) and rows > 2:
-        one, rows = best_of(lambda: job(1), 0, 2)[0], 2
-    while True:
-        seconds, values = best_of(lambda rows=rows: job(rows), 0.2, 1)
-        if rows == race.rows:
-            return seconds, np.asarray(values)[:2]
-        if seconds - one > max(0.25, one):
-            return one + (seconds - one) * (race.rows - 1) / (rows - 1), np.asarray(values)[:2]
-        rows = min(race.rows, rows * 4)
-
-
 def run(race, folder, cap):
-    """Return the seconds of pyshap, and those of each peer or the reason why it has none."""
+    """Yield the seconds of pyshap, and those of each peer or the reason why it has none."""
     folder = folder if race.data in REAL else None
-    model, table = (
-        workloads.model(race.model, race.data, folder),
-        workloads.table(race.data, folder)[0],
-    )
+    model = workloads.model(race.model, race.data, folder)
+    table = workloads.table(race.data, folder)[0]
     X = workloads.take(table, race.rows)
     background = workloads.take(table, race.background, 5000) if race.background else None
-    job = _job(peers.ours, race, model, X, background)
-    seconds, values = best_of(lambda: job(race.rows))
-    want = values[:2].copy()
-    del values
-    times, differences = {}, {}
-    for name in peers.PEERS:
-        result = capped(lambda name=name: _time_peer(name, race, model, X, background), cap)
-        if isinstance(result, str):
-            times[name] = result
-        elif result[1].size != want.size:
-            times[name] = "gives another shape"
-        else:
-            times[name] = result[0]
-            differences[name] = float(
-                np.abs(result[1].reshape(want.shape) - want).max() / np.abs(want).max()
-            )
-    if is_disputed({"differences": differences}) and race.background and X.shape[1] <= 12:
+
+    def first(rows):
+        return X[:rows]
+
+    game = model, background, race.interactions
+    ours = time_ours(peers.runner(peers.ours, *game), first, race.rows)
+    contest = Contest(race.name, race.rows, race.goal, *ours)
+    for name, peer in peers.PEERS.items():
+        contest.enter(name, peers.runner(peer.build, *game), first, peers.is_flat(name, model), cap)
+    if is_disputed(contest.result) and race.background and X.shape[1] <= 12:
         # Peers can round a threshold otherwise than the model; its own predictions settle it.
         exact = pyshap.ExactExplainer(model.predict, background).shap_values(X[:2])
-        differences["enumeration"] = float(np.abs(exact - want).max() / np.abs(want).max())
-    return {
-        "name": race.name,
-        "rows": race.rows,
-        "goal": race.goal,
-        "pyshap": seconds,
-        "peers": times,
-        "differences": differences,
-    }
-
-
-def is_disputed(row):
-    """Tell whether peers gave answers, and none of them is pyshap's."""
-    return bool(row["differences"]) and not any(d <= AGREEMENT for d in row["differences"].values())
+        contest.compare("enumeration", exact)
+    yield contest.result
