@@ -11,7 +11,6 @@ import io
 import json
 import math
 import os
-import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -20,6 +19,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pyshap._archive._atomic import atomic_writer
 from pyshap._archive._decode import Decoder
 from pyshap._archive._encode import Encoder
 
@@ -155,31 +155,3 @@ def _opened(file: File, mode: str) -> contextlib.AbstractContextManager[IO[bytes
     if isinstance(file, io.TextIOBase) or not hasattr(file, "write" if mode == "wb" else "read"):
         raise TypeError(f"Give a path or a stream opened with {mode!r}, not {type(file).__name__}.")
     return contextlib.nullcontext(file)
-
-
-@contextlib.contextmanager
-def atomic_writer(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """Open a file that takes the place of ``path`` only once it is complete."""
-    given = Path(path).expanduser()
-    if given.exists() and not given.is_file():  # a pipe or a device must not be replaced
-        with given.open("wb") as stream:
-            yield stream
-        return
-    target = given.resolve()  # write through a link, not over it
-    if target.exists() and not os.access(target, os.W_OK):
-        raise PermissionError(f"{os.fspath(path)!r} is read-only.")
-    temporary = target.with_name(f".pyshap-{os.urandom(8).hex()}.tmp")
-    try:
-        stream = temporary.open("xb")
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
-    try:
-        with stream:
-            if target.exists():
-                shutil.copymode(target, temporary)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)

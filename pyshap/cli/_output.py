@@ -12,6 +12,7 @@ import pyarrow.parquet
 
 from pyshap.cli._rows import Batch
 from pyshap.explanation import Explanation
+from pyshap.explanation._outputs import predicted_output
 
 Columns = list[tuple[str, Any]]
 
@@ -46,8 +47,7 @@ def reason_columns(explanation: Explanation, batch: Batch, top: int) -> Columns:
     """Return each row's strongest reasons; of several outputs, those of the largest."""
     values, base, columns = explanation.values, explanation.base_values, []
     if values.ndim == 3:
-        rows, best = np.arange(len(values)), (base + values.sum(axis=1)).argmax(axis=1)
-        values, base = values[rows, :, best], base[rows, best]
+        best, values, base = predicted_output(explanation)
         columns.append(("output", pa.array(output_names(explanation)).take(best)))
     reasons = Explanation(values).reasons(top)
     names, cells = pa.array(batch.features.column_names), _all_cells(batch.features)

@@ -10,14 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
-from pyshap.explanation._columns import (
-    MISSING,
-    Column,
-    column_reader,
-    format_value,
-)
+from pyshap.explanation._columns import Column, column_reader
 from pyshap.explanation._indexing import align_to_rows
 from pyshap.explanation._layout import as_array, axis_names
+from pyshap.explanation._wording import MISSING, format_value
 from pyshap.tables._cells import is_missing
 
 if TYPE_CHECKING:

@@ -1,10 +1,9 @@
-"""One feature's data read as numbers or as named levels, and values written for people."""
+"""One feature's data read as numbers or as named levels."""
 
 from __future__ import annotations
 
 import datetime
 import decimal
-import math
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,8 +19,6 @@ from pyshap.tables._cells import is_missing
 if TYPE_CHECKING:
     from pyshap.explanation._explanation import Explanation
 
-MISSING = "missing"
-
 
 @dataclass(frozen=True)
 class Column:
@@ -32,31 +29,6 @@ class Column:
     levels: list[str] | None = None
     #: For dates: ``numbers`` are days since 1970.
     is_date: bool = False
-
-
-def format_value(value: Any) -> str:
-    """Write a feature value briefly: four digits, whole numbers in full, dates without 00:00."""
-    if is_missing(value):
-        return MISSING
-    if isinstance(value, bool | np.bool_ | np.timedelta64):
-        return str(value)
-    if isinstance(value, numbers.Integral):
-        return f"{int(value):,}" if abs(int(value)) >= 10_000 else str(value)
-    if isinstance(value, numbers.Real):
-        number = float(value)
-        return format_value(round(number)) if 1e4 <= abs(number) < 1e15 else f"{number + 0.0:.4g}"
-    if isinstance(value, np.datetime64):
-        return str(np.datetime_as_string(value, unit="auto"))
-    text = str(value)
-    return text.removesuffix(" 00:00:00") if isinstance(value, datetime.date) else text
-
-
-def number_format(scale: float, *, signed: bool = False) -> str:
-    """Return one format for numbers up to ``scale``, which shows three digits of that."""
-    sign = "+" * signed
-    if not 1e-4 <= scale < 1e12:
-        return f"{sign}.3g"
-    return f"{sign},.{max(0, 2 - math.floor(math.log10(scale)))}f"
 
 
 def column_reader(e: Explanation) -> Callable[[int], Column] | None:

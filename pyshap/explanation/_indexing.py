@@ -194,29 +194,3 @@ def _hint(e: Explanation, axis: str, name: str, names: list[str]) -> str:
     if close := difflib.get_close_matches(name, names[:5000], n=1):
         return f"Did you mean {close[0]!r}?"
     return f"The names are {', '.join(names[:12])}{', ...' * (len(names) > 12)}."
-
-
-def one_output(e: Explanation, output: int | str | None) -> Explanation:
-    """Select an output by position or name; by default the positive class of two."""
-    if "o" not in e.axes:
-        if output is not None and output != 0 and str(output) != str(axis_names(e, "o")[0]):
-            raise ValueError(f"output={output!r} was given, but there is only one output.")
-        return e
-    if output is None:
-        if e.shape[-1] > 1 and not is_binary(e):
-            names = [str(name) for name in axis_names(e, "o")]
-            raise ValueError(
-                f"The explanation has {len(names)} outputs ({', '.join(names[:12])}). "
-                f"Choose one by position or name, such as output={names[-1]!r}."
-            )
-        output = -1
-    return index(e, (..., output))
-
-
-def is_binary(e: Explanation) -> bool:
-    """Whether there are two outputs that mirror each other, as a binary classifier's do."""
-    if "o" not in e.axes or e.shape[-1] != 2:
-        return False
-    first = e.values[:1000] if e.values.ndim > 1 else e.values
-    tolerance = 1e-3 * np.abs(first).max(initial=0)
-    return bool(np.allclose(np.abs(first[..., 0]), np.abs(first[..., 1]), rtol=0, atol=tolerance))

@@ -84,12 +84,16 @@ def mean_magnitude(values: NDArray[Any]) -> NDArray[np.float64]:
     return total / max(1, len(values))
 
 
+def without_pairs(e: Explanation) -> Explanation:
+    """Add up each feature's interactions, if there are any, to its plain value."""
+    return reduce(e, np.sum, e.axes.index("p"), "sum") if "p" in e.axes else e
+
+
 def importance(e: Explanation) -> Explanation:
     """Return the mean absolute value of each feature, largest first."""
     if "f" not in e.axes:
         raise DimensionError("Importance needs an explanation with a feature axis.")
-    if "p" in e.axes:
-        e = reduce(e, np.sum, e.axes.index("p"), "sum")
+    e = without_pairs(e)
     values = mean_magnitude(e.values if "r" in e.axes else e.values[None])
     result = with_values(e, values, e.axes.replace("r", ""))
     result._steps = e._steps if "abs" in e._steps and "r" not in e.axes else ("abs", "mean")

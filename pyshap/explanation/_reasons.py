@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
-from pyshap.explanation._columns import format_value
 from pyshap.explanation._frames import Library, build_frame, row_labels
-from pyshap.explanation._indexing import one_output
-from pyshap.explanation._layout import axis_names, broadcast, shown_data
+from pyshap.explanation._layout import axis_names, shown_data
+from pyshap.explanation._operations import without_pairs
+from pyshap.explanation._outputs import one_output, predicted_output
+from pyshap.explanation._wording import format_value
 from pyshap.tables._cells import is_missing, objects
 
 if TYPE_CHECKING:
@@ -140,11 +141,11 @@ def find_reasons(e: Explanation, k: int, direction: Direction, output: int | str
         raise ValueError(f"k must be at least 1, not {k}.")
     if "f" not in e.axes:
         raise DimensionError("Reasons need an explanation with a feature axis.")
-    if "p" in e.axes:
-        e = e.sum(e.axes.index("p"))
+    e = without_pairs(e)
     outputs = None
     if output == "predicted" and "o" in e.axes and output not in axis_names(e, "o"):
-        values, outputs = _predicted_output(e)
+        best, values, _ = predicted_output(e)
+        outputs = objects(axis_names(e, "o"))[best]
     else:
         e = one_output(e, None if output == "predicted" and "o" not in e.axes else output)
         values = np.atleast_2d(e.values)
@@ -155,15 +156,6 @@ def find_reasons(e: Explanation, k: int, direction: Direction, output: int | str
         block = slice(start, start + rows)
         _rank(values[block], direction, index[block], contribution[block])
     return Reasons(e, index, contribution, outputs)
-
-
-def _predicted_output(e: Explanation) -> tuple[NDArray[Any], NDArray[np.object_]]:
-    base = broadcast(e, "base_values", "ro")
-    if base is None:
-        raise ValueError("output='predicted' needs base values.")
-    values = e.values if "r" in e.axes else e.values[None]
-    best = (base + values.sum(axis=1)).argmax(axis=1)
-    return values[np.arange(len(values)), :, best], objects(axis_names(e, "o"))[best]
 
 
 def _rank(

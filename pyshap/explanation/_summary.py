@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyshap.explanation._columns import format_value, number_format
-from pyshap.explanation._indexing import is_binary, one_output
 from pyshap.explanation._layout import axis_names, broadcast, shown_data, sizes_of
+from pyshap.explanation._operations import without_pairs
+from pyshap.explanation._outputs import has_several_outputs, one_output
+from pyshap.explanation._wording import format_value, number_format, quantity, unit
 
 if TYPE_CHECKING:
     from pyshap.explanation._explanation import Explanation
@@ -18,23 +19,6 @@ if TYPE_CHECKING:
 RED, BLUE = "#ff0051", "#008bfb"
 _SHOWN_FEATURES = 10
 _BAR_WIDTH = 20
-
-
-def unit(e: Explanation) -> str | None:
-    """Return the unit of the values, or None if it is just the model's output."""
-    if e.output_scale in (None, "raw", "identity") or "argsort" in e._steps:
-        return None
-    return str(e.output_scale).replace("_", " ")
-
-
-def quantity(e: Explanation) -> str:
-    """Name what the values are, such as ``mean |SHAP value|``."""
-    text = "SHAP interaction value" if "p" in e.axes else "SHAP value"
-    if e.method == "saabas":
-        text = "Saabas value"
-    for step in e._steps:
-        text = f"|{text}|" if step == "abs" else f"{step} {text}"
-    return text
 
 
 @dataclass
@@ -54,9 +38,8 @@ def _summarise(e: Explanation) -> _Summary:
     if "f" not in e.axes or not e.values.size or "argsort" in e._steps:
         summary.footer = f"{quantity(e)}: {np.array2string(e.values, threshold=12, precision=4)}"
         return summary
-    if "p" in e.axes:
-        e = e.sum(e.axes.index("p"))
-    if "o" in e.axes and (is_binary(e) or e.shape[-1] == 1):
+    e = without_pairs(e)
+    if not has_several_outputs(e):
         e = one_output(e, None)
     if "o" not in e.axes and e.output_names is not None:
         summary.facts.append(f"output: {axis_names(e, 'o')[0]}")

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from pyshap.plots._bar import bar
     from pyshap.plots._beeswarm import beeswarm
     from pyshap.plots._decision import decision
-    from pyshap.plots._force import force, save_html
+    from pyshap.plots._force import force
     from pyshap.plots._heatmap import heatmap
+    from pyshap.plots._html import save_html
     from pyshap.plots._interactions import interactions
     from pyshap.plots._older import bar_plot, dependence_plot, summary_plot, violin
     from pyshap.plots._scatter import scatter
@@ -41,7 +42,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "save_html": "_force",
+    "save_html": "_html",
     "colors": "colors",
     **dict.fromkeys(["bar_plot", "dependence_plot", "summary_plot", "violin"], "_older"),
 }

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
 from pyshap.explanation import Cohorts, Explanation, Recipe
-from pyshap.explanation._columns import number_format
-from pyshap.explanation._indexing import is_binary
 from pyshap.explanation._layout import axis_names
-from pyshap.explanation._operations import mean_magnitude, with_values
+from pyshap.explanation._operations import mean_magnitude, with_values, without_pairs
+from pyshap.explanation._outputs import has_several_outputs
+from pyshap.explanation._wording import number_format
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._left_out import refuse_keywords
@@ -77,9 +77,8 @@ def _in_order_of(first: Explanation, e: Explanation) -> Explanation:
 def for_bars(values: Any, output: prepare.Output, *, stack: bool) -> Explanation:
     """Return values for bars: of one output, unless several can be stacked."""
     e = prepare.as_explanation(values)
-    several = "o" in e.axes and e.shape[-1] > 1 and not is_binary(e)
-    if stack and several and output is None and ("r" in e.axes or "abs" in e._steps):
-        e = e.sum(e.axes.index("p")) if "p" in e.axes else e
+    if stack and has_several_outputs(e) and output is None and ("r" in e.axes or "abs" in e._steps):
+        e = without_pairs(e)
     else:
         e = prepare.plain(e, output)
     if "f" not in e.axes:

@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.colors import Colormap, Normalize, to_rgba_array
 from numpy.typing import NDArray
 
-from pyshap.explanation._columns import MISSING, Column
+from pyshap.explanation._columns import Column
+from pyshap.explanation._wording import MISSING
 from pyshap.plots import colors
 
 

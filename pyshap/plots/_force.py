@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +12,10 @@ from matplotlib.patches import Polygon
 
 from pyshap._errors import DimensionError
 from pyshap.explanation import Explanation
-from pyshap.explanation._columns import format_value, number_format
 from pyshap.explanation._layout import broadcast, shown_data
+from pyshap.explanation._wording import format_value, number_format
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
-from pyshap.plots._heatmap import column_means
 from pyshap.plots._left_out import refuse_keywords
 from pyshap.plots._output_axis import OutputScale, with_base
 from pyshap.plots.colors import BLUE, GREY, RED
@@ -149,8 +146,8 @@ def _draw_stacked(ax: Axes, e: Explanation, scale: OutputScale, colors: tuple[An
         raise DimensionError("force needs base values.")
     order = prepare.resolve_order(prepare.BY_IMPORTANCE, e)
     rows, instances = prepare.Rows.choose(order, e.shape[1], _MOST_LAYERS), e.hclust()
-    layers = column_means(rows.fold(e.values)[instances]).T
-    outputs = column_means(base[instances]) + layers.sum(axis=0)
+    layers = prepare.column_means(rows.fold(e.values)[instances]).T
+    outputs = prepare.column_means(base[instances]) + layers.sum(axis=0)
     edges = np.linspace(0, len(e), len(outputs) + 1)
     names = rows.labels(prepare.feature_labels(e))
     handles = []
@@ -170,26 +167,3 @@ def _draw_stacked(ax: Axes, e: Explanation, scale: OutputScale, colors: tuple[An
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     split = {tuple: HandlerTuple(ndivide=None, pad=0)}
     canvas.add_legend(ax, pairs, names, "up | down", handler_map=split, **beside)
-
-
-def save_html(out_file: Any, plot: Axes, full_html: bool = True) -> None:
-    """Write a plot's figure, as inline SVG, to a path or a text stream.
-
-    Parameters
-    ----------
-    out_file : path or text stream
-    plot : Axes
-        What a plot returned.
-    full_html : bool
-        Write a whole page, not just the picture's element.
-    """
-    picture = io.StringIO()
-    plot.figure.figure.savefig(picture, format="svg")
-    page = picture.getvalue()
-    page = page[page.index("<svg") :]
-    if full_html:
-        page = f'<!DOCTYPE html>\n<html><meta charset="utf-8"><body>{page}</body></html>\n'
-    if hasattr(out_file, "write"):
-        out_file.write(page)
-    else:
-        Path(out_file).write_text(page, encoding="utf-8")

@@ -9,15 +9,14 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from pyshap.explanation import Explanation, Recipe
-from pyshap.explanation._columns import number_format
 from pyshap.explanation._layout import broadcast
+from pyshap.explanation._wording import number_format
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._coloring import as_colormap
 from pyshap.plots.colors import GREY, red_white_blue
 
 BY_SIMILARITY = Recipe().hclust()
-_MOST_COLUMNS = 500  # about the pixels across the plot
 
 
 def heatmap(
@@ -58,7 +57,7 @@ def heatmap(
     rows = prepare.Rows.choose(prepare.resolve_order(order, e), e.shape[1], max_display)
     labels = rows.labels(prepare.feature_labels(e))
     instances = prepare.resolve_order(instance_order, e, "r")
-    cells, count = column_means(rows.fold(e.values)[instances]).T, len(instances)
+    cells, count = prepare.column_means(rows.fold(e.values)[instances]).T, len(instances)
     size = canvas.rows_size(labels, len(labels) + 2, width=plot_width - 1)
     ax = canvas.open_axes(ax, size, insist=plot_width != 8)
 
@@ -87,12 +86,6 @@ def heatmap(
     return canvas.finish(ax, show)
 
 
-def column_means(values: NDArray[Any]) -> NDArray[np.float64]:
-    """Average runs of neighbouring rows, so that there are no more than can be seen."""
-    edges = np.linspace(0, len(values), min(len(values), _MOST_COLUMNS) + 1).astype(int)
-    return np.asarray((np.add.reduceat(values, edges[:-1]).T / np.diff(edges)).T)
-
-
 def _scores(feature_values: Any, e: Explanation) -> NDArray[np.float64]:
     if feature_values is prepare.BY_IMPORTANCE:
         return prepare.magnitudes(e)
@@ -108,7 +101,7 @@ def _draw_output(ax: Axes, e: Explanation, instances: NDArray[np.intp]) -> None:
     """Draw the model's output and the base value in the strip above the colours."""
     base = broadcast(e, "base_values", "r")
     base = np.zeros(len(e)) if base is None else base
-    line = column_means((base + e.values.sum(axis=1))[instances])
+    line = prepare.column_means((base + e.values.sum(axis=1))[instances])
     low, high = min(line.min(), base.mean()), max(line.max(), base.mean())
     span = high - low or 1
 

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
 from pyshap._errors import DimensionError
-from pyshap.explanation._columns import number_format
-from pyshap.explanation._indexing import one_output
 from pyshap.explanation._layout import axis_names
 from pyshap.explanation._operations import mean_magnitude
+from pyshap.explanation._outputs import one_output
+from pyshap.explanation._wording import number_format
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._coloring import as_colormap

@@ -11,9 +11,9 @@ from matplotlib.colors import is_color_like
 from pyshap._errors import DimensionError
 from pyshap.explanation import Explanation
 from pyshap.explanation._columns import column_reader
-from pyshap.explanation._indexing import is_binary, one_output
 from pyshap.explanation._layout import shown_data
 from pyshap.explanation._operations import mean_magnitude
+from pyshap.explanation._outputs import has_several_outputs, one_output
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._bar import bar, draw_bars, for_bars
@@ -84,7 +84,7 @@ def summary_plot(
         e.output_names = [class_names[i] for i in range(e.shape[-1])]
     if class_inds is not None and not isinstance(class_inds, str) and "o" in e.axes:
         e = e[..., list(class_inds)]
-    several = "o" in e.axes and e.shape[-1] > 1 and output is None and not is_binary(e)
+    several = output is None and has_several_outputs(e)
     if "p" in e.axes and plot_type in (None, "dot"):
         ax = interactions(e, max_display or 10, cmap=cmap, ax=ax, show=False, output=output)
     elif plot_type == "bar" or (several and plot_type is None):

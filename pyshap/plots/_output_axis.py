@@ -9,8 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter
 
 from pyshap.explanation import Explanation
-from pyshap.explanation._columns import number_format
-from pyshap.explanation._summary import unit
+from pyshap.explanation._wording import number_format, unit
 from pyshap.plots import _prepare as prepare
 
 

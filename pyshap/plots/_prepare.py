@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
 from pyshap.explanation import Cohorts, Explanation, Recipe
-from pyshap.explanation._columns import format_value
-from pyshap.explanation._indexing import find_names, one_output
+from pyshap.explanation._indexing import find_names
 from pyshap.explanation._layout import as_array, axis_names, broadcast, shown_data
-from pyshap.explanation._operations import mean_magnitude
-from pyshap.explanation._summary import quantity, unit
+from pyshap.explanation._operations import mean_magnitude, without_pairs
+from pyshap.explanation._outputs import one_output
+from pyshap.explanation._wording import format_value, quantity, unit
 from pyshap.tables import as_table
 
 Output = int | str | None
 BY_IMPORTANCE = Recipe().abs.mean(0)
 ERROR_NOTE = "whiskers: \u00b1 standard error"
+_MOST_COLUMNS = 500  # about the pixels across a plot
 
 
 def as_explanation(
@@ -63,8 +64,7 @@ def as_explanation(
 
 def plain(values: Any, output: Output) -> Explanation:
     """Return one output's values, with interactions added up for each feature."""
-    e = one_output(as_explanation(values), output)
-    return e.sum(e.axes.index("p")) if "p" in e.axes else e
+    return without_pairs(one_output(as_explanation(values), output))
 
 
 def many_rows(values: Any, output: Output, plot: str) -> Explanation:
@@ -158,6 +158,12 @@ def magnitudes(e: Explanation) -> NDArray[np.float64]:
     """Return the mean absolute value of each feature, added up over outputs."""
     means = mean_magnitude(e.values if "r" in e.axes else e.values[None])
     return np.asarray(means.reshape(len(means), -1).sum(axis=1))
+
+
+def column_means(values: NDArray[Any]) -> NDArray[np.float64]:
+    """Average runs of neighbouring rows, so that there are no more than can be seen."""
+    edges = np.linspace(0, len(values), min(len(values), _MOST_COLUMNS) + 1).astype(int)
+    return np.asarray((np.add.reduceat(values, edges[:-1]).T / np.diff(edges)).T)
 
 
 @dataclass(frozen=True)

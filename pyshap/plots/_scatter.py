@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
 from pyshap.explanation import Explanation, Recipe
-from pyshap.explanation._columns import MISSING, Column, column_reader, is_categorical, read_column
+from pyshap.explanation._columns import Column, column_reader, is_categorical, read_column
 from pyshap.explanation._layout import as_array
+from pyshap.explanation._wording import MISSING
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._coloring import Levels, as_colormap, number_scale

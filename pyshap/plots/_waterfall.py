@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 
-from pyshap.explanation._columns import number_format
+from pyshap.explanation._wording import number_format
 from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots.colors import BLUE, GREY, RED
