@@ -3,6 +3,7 @@
 import functools
 import glob
 import re
+import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -107,7 +108,13 @@ class _CsvFile(DataFile):
         sniff = f"sniff_csv($path, all_varchar = true, strict_mode = false, {_CSV_OPTIONS})"
         super().__init__(path, sniff, encoding=encoding)
         with self._result(f"SELECT Delimiter, len(Columns) FROM {sniff}") as result:
-            self.delimiter, width = result.fetchall()[0]
+            delimiter, width = result.fetchall()[0]
+        self._split_at(delimiter, width)
+        if delimiter == "," and (hidden := _behind_decimal_commas(self.first_rows)):
+            self._split_at(*hidden)
+
+    def _split_at(self, delimiter: str, width: int) -> None:
+        self.delimiter = delimiter
         # The spare column shows a row that is too long; DuckDB would drop its empty cells.
         self._width = width + 1
         # DuckDB keeps all of a CSV file that it has read until it reaches its limit.
@@ -158,9 +165,24 @@ class _CsvFile(DataFile):
                 else "Complete the row, close its quotes, or delete it if it is a note."
             )
             raise ValueError(
-                f"{self.path}, row {done + row + 1} has {len(cells)} cells, not {usual}: "
-                f"{str(self.delimiter).join(cells)!r:.80}. {cure}"
+                f"{self.path}, row {done + row + 1} has {len(cells)} cell{'s' * (len(cells) > 1)}, "
+                f"not {usual}: {str(self.delimiter).join(cells)!r:.80}. {cure}"
             )
+
+
+def _behind_decimal_commas(rows: list[list[str]]) -> tuple[str, int] | None:
+    """Return the true delimiter and width of rows that were split at their decimal commas.
+
+    DuckDB takes the delimiter that gives most cells. But only the true one splits the header as
+    it splits the rows below.
+    """
+    rows = [row for row in rows if "".join(row).strip()]
+    for delimiter in ";\t|" if rows else "":
+        counts = ["".join(row).count(delimiter) for row in rows]
+        usual = statistics.mode(reversed(counts))
+        if usual and len(rows[counts.index(usual)]) < max(map(len, rows)):
+            return delimiter, max(counts) + 1
+    return None
 
 
 def _without_blank_rows(batch: Any) -> Any:

@@ -61,7 +61,14 @@ class Cohorts:
         return self._of({key: method(*args, **kwargs) for key, method in self.cohorts.items()})
 
     def __getitem__(self, index: Any) -> Cohorts:
-        return self._of({key: cohort[index] for key, cohort in self.cohorts.items()})
+        try:
+            return self._of({key: cohort[index] for key, cohort in self.cohorts.items()})
+        except KeyError:
+            if isinstance(index, str) and index in self.cohorts:
+                raise KeyError(
+                    f"An index cuts every cohort. For one, write .cohorts[{index!r}]."
+                ) from None
+            raise
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.cohorts)
@@ -83,7 +90,10 @@ def split(e: Explanation, cohorts: Any) -> Cohorts:
     else:
         labels = as_array(align_to_rows(e, cohorts))
         if labels.shape != e.shape[:1]:
-            raise DimensionError(f"Give a number of cohorts, or a label for each of {len(e)} rows.")
+            raise DimensionError(
+                f"Give a number of cohorts, or a label for each of {len(e)} rows, "
+                "such as e[:, 'sex'].data."
+            )
         found: dict[Any, list[int]] = {}
         for row, label in enumerate(labels.tolist()):
             found.setdefault(MISSING if is_missing(label) else label, []).append(row)

@@ -255,7 +255,9 @@ class Explanation(metaclass=StartsRecipes):
             raise DimensionError("Interaction values cannot be joined feature by feature.")
         result = _operations.join([self, other], "f")
         own, theirs = (broadcast(e, "base_values", "ro") for e in (self, other))
-        if own is not None and theirs is not None and not np.allclose(own, theirs, atol=1e-6):
+        if own is None or theirs is None or (own == theirs).all():
+            return result
+        if not np.allclose(own, theirs, atol=1e-6):
             raise ValueError("Cannot join explanations that have different base values.")
         return result
 

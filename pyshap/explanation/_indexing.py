@@ -191,6 +191,8 @@ def find_names(e: Explanation, axis: str, wanted: list[str]) -> list[int]:
 def _hint(e: Explanation, axis: str, name: str, names: list[str]) -> str:
     if axis == "r" and "f" in e.axes and name in axis_names(e, "f"):
         return f"For the feature, write [:, {name!r}]."
+    if axis == "f" and e.feature_names is None:
+        return "The features have no names: give feature_names, or select by position."
     if close := difflib.get_close_matches(name, names[:5000], n=1):
         return f"Did you mean {close[0]!r}?"
-    return f"The names are {', '.join(names[:12])}{', ...' * (len(names) > 12)}."
+    return f"The names are {', '.join(names[:12])}{', ...' if len(names) > 12 else '.'}"

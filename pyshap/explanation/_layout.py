@@ -119,7 +119,12 @@ def attribute_axes(name: str, item: Any, sizes: dict[str, int]) -> str:
     if name in ("data", "display_data") and axes == "f" and shape == (1, sizes["f"]):
         return "rf"  # one row, as a frame of one row
     described = " x ".join(f"{size} {AXIS_NOUNS[axis]}s" for axis, size in sizes.items())
-    raise DimensionError(f"{name} has shape {shape}, which does not fit values of {described}.")
+    # Older programs for shap take a class from a list, which now gives a row.
+    is_row = len(sizes) == 2 and shape[1:] == tuple(sizes.values())[:1]
+    hint = " One class is values[..., 1], not values[1]." * (name == "data" and is_row)
+    raise DimensionError(
+        f"{name} has shape {shape}, which does not fit values of {described}.{hint}"
+    )
 
 
 def sizes_of(e: Explanation) -> dict[str, int]:

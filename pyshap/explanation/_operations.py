@@ -110,26 +110,39 @@ def combine(e: Explanation, other: Any, function: np.ufunc, *, reflected: bool) 
         return function(theirs, own) if reflected else function(own, theirs)
 
     paired = isinstance(other, type(e))
-    if paired and other.axes == e.axes:
-        _check_same_names(e, other, e.axes.replace("r", ""))
-    values = apply(e.values, other.values if paired else other)
+    operand, base = _operands(e, other) if paired else (other, None if np.ndim(other) else other)
+    values = apply(e.values, operand)
     if np.shape(values) != e.shape:
         raise DimensionError(f"The result would have shape {np.shape(values)}, not {e.shape}.")
     result = with_values(e, values, e.axes)
-    result.base_values = None
+    result.base_values = (
+        None if e.base_values is None or base is None else apply(e.base_values, base)
+    )
     scales = function in (np.multiply, np.divide)
     if paired:
         _keep_shared_record(result, [e, other])
-        if e.base_values is not None and other.base_values is not None:
-            result.base_values = apply(e.base_values, other.base_values)
-    elif np.ndim(other) == 0:
-        if e.base_values is not None:
-            result.base_values = apply(e.base_values, other)
-        if e.error_std is not None and not (reflected and function is np.divide):
-            result.error_std = function(e.error_std, abs(other)) if scales else e.error_std
+    elif (
+        e.error_std is not None
+        and np.ndim(other) == 0
+        and not (reflected and function is np.divide)
+    ):
+        result.error_std = function(e.error_std, abs(other)) if scales else e.error_std
     if scales and (paired or not np.array_equal(other, -1)):
         result.output_scale = None
     return result
+
+
+def _operands(e: Explanation, other: Explanation) -> tuple[Any, Any]:
+    """Return the values and base values of ``other``, along the axes of ``e`` that mean the same."""
+    if not set(other.axes) <= set(e.axes):
+        return other.values, other.base_values
+    _check_same_names(e, other, other.axes.replace("r", ""))
+    if "r" in other.axes and len(other) not in (1, len(e)):
+        raise DimensionError(f"The explanations have {len(e)} and {len(other)} rows.")
+    if other.axes == e.axes:
+        return other.values, other.base_values
+    base_axes = "".join(axis for axis in "ro" if axis in e.axes)
+    return broadcast(other, "values", e.axes), broadcast(other, "base_values", base_axes)
 
 
 def _check_same_names(a: Explanation, b: Explanation, axes: str) -> None:
@@ -148,6 +161,10 @@ def _keep_shared_record(result: Explanation, parts: Sequence[Explanation]) -> No
     for name in RECORD:
         if any(getattr(part, name) != getattr(result, name) for part in parts):
             setattr(result, name, None)
+    if "o" not in result.axes and result.output_names is not None:
+        named = [part for part in parts if part.output_names is not None]
+        if len({str(axis_names(part, "o")[0]) for part in named}) > 1:
+            result.output_names = None  # a contrast of two classes is neither of them
 
 
 def join(parts: Sequence[Explanation], axis: str) -> Explanation:
@@ -155,7 +172,10 @@ def join(parts: Sequence[Explanation], axis: str) -> Explanation:
     first = parts[0]
     if any(part.axes != first.axes for part in parts) or axis not in first.axes:
         shapes = ", ".join(str(part.shape) for part in parts[:5])
-        raise DimensionError(f"Cannot join the {AXIS_NOUNS[axis]}s of shapes {shapes}.")
+        hint = " A single row keeps its row axis in e[[0]]." * (
+            axis == "r" and axis not in first.axes
+        )
+        raise DimensionError(f"Cannot join the {AXIS_NOUNS[axis]}s of shapes {shapes}.{hint}")
     for part in parts[1:]:
         _check_same_names(first, part, first.axes.replace(axis, ""))
     result = first._derive(first.axes)

@@ -90,8 +90,10 @@ def _scores(feature_values: Any, e: Explanation) -> NDArray[np.float64]:
     if feature_values is prepare.BY_IMPORTANCE:
         return prepare.magnitudes(e)
     scores = feature_values.apply(e) if isinstance(feature_values, Recipe) else feature_values
-    if isinstance(scores, Explanation) and scores.feature_names != e.feature_names:
-        scores = scores[prepare.feature_labels(e)]
+    if isinstance(scores, Explanation) and scores.axes.startswith("f"):
+        scores, names = prepare.for_output_of(e, scores), prepare.feature_labels(e)
+        if scores.feature_names is not None and prepare.feature_labels(scores) != names:
+            scores = scores[names]
     if np.shape(scores) != e.shape[1:]:
         raise ValueError(f"feature_values must give a number for each of {e.shape[1]} features.")
     return np.asarray(scores, dtype=np.float64)

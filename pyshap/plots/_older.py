@@ -81,6 +81,10 @@ def summary_plot(
         raise ValueError(f"plot_type must be one of {_PLOT_TYPES}, not {plot_type!r}.")
     e = prepare.as_explanation(shap_values, features, feature_names)
     if class_names is not None and "o" in e.axes:
+        if len(class_names) < e.shape[-1]:
+            raise DimensionError(
+                f"There are {len(class_names)} class_names for {e.shape[-1]} outputs."
+            )
         e.output_names = [class_names[i] for i in range(e.shape[-1])]
     if class_inds is not None and not isinstance(class_inds, str) and "o" in e.axes:
         e = e[..., list(class_inds)]

@@ -48,11 +48,16 @@ def potential_interactions(
 
 def feature_position(index: int | str, e: Explanation) -> int:
     """Return the position of a feature given as shap's older calls give it."""
+    names = prepare.feature_labels(e)
     if not isinstance(index, str):
-        return range(len(prepare.feature_labels(e)))[index]
-    if index.startswith("rank(") and index not in prepare.feature_labels(e):
-        return int(prepare.resolve_order(prepare.BY_IMPORTANCE, e)[int(index[5:-1])])
-    return find_names(e, "f", [index])[0]
+        positions, place = np.arange(len(names)), index
+    elif index.startswith("rank(") and index not in names:
+        positions, place = prepare.resolve_order(prepare.BY_IMPORTANCE, e), int(index[5:-1])
+    else:
+        return find_names(e, "f", [index])[0]
+    if not -len(names) <= place < len(names):
+        raise IndexError(f"{index!r} is out of range for {len(names)} features.")
+    return int(positions[place])
 
 
 def rank_partners(feature: Explanation, candidates: Explanation) -> NDArray[np.intp]:

@@ -34,13 +34,19 @@ def as_explanation(
     """Accept an Explanation, or the arrays of shap's older calls. What is given overrides."""
     if isinstance(values, Mapping | Cohorts) or values is None:
         raise TypeError(f"This plot takes an Explanation or an array, not {type(values).__name__}.")
+    if isinstance(values, list) and values and isinstance(values[0], Explanation):
+        raise TypeError(
+            "Join a list of explanations with Explanation.concatenate, or give bar a dict of them."
+        )
     if isinstance(values, list) and values and np.ndim(values[0]) > 1:
         values = np.stack(values, axis=-1)  # an array per class
     if isinstance(features, list) and all(isinstance(name, str) for name in features):
         features, feature_names = None, features if feature_names is None else feature_names
     if feature_names is None and getattr(values, "feature_names", None) is None:
-        if hasattr(features, "to_frame") and hasattr(features, "iloc"):  # one row of a frame
-            feature_names = features.index
+        data = values.data if features is None and isinstance(values, Explanation) else features
+        is_column = isinstance(values, Explanation) and "f" not in values.axes
+        if hasattr(data, "to_frame") and hasattr(data, "iloc") and not is_column:  # a frame's row
+            feature_names = data.index
         elif hasattr(values, "columns"):
             feature_names = values.columns
     if hasattr(features, "columns") and getattr(values, "feature_names", None) is not None:
@@ -89,7 +95,8 @@ def one_row(values: Any, output: Output, plot: str) -> tuple[Explanation, float]
         )
     if e.base_values is None or np.size(e.base_values) != 1:
         raise DimensionError(
-            f"{plot} needs the one base value of the row and output that it draws."
+            f"{plot} needs the one base value of the row and output that it draws. Pass "
+            "explainer(X)[0], or an Explanation whose base_values is one number."
         )
     return e, float(np.ravel(e.base_values)[0])
 
@@ -140,6 +147,7 @@ def resolve_order(order: Any, e: Explanation, axis: str = "f") -> NDArray[np.int
         if np.ndim(order) == 0:  # a reduction over rows, of values that have none left
             return np.argsort(-magnitudes(e), kind="stable")
     if isinstance(order, Explanation) and "argsort" not in order._steps:
+        order = for_output_of(e, order)
         scores = order.values.mean(axis=0) if order.axes.startswith("rf") else order.values
         ranked = np.argsort(-scores.reshape(len(scores), -1).sum(axis=1), kind="stable")
         names = axis_names(order, "f") if axis == "f" and order.feature_names is not None else None
@@ -152,6 +160,14 @@ def resolve_order(order: Any, e: Explanation, axis: str = "f") -> NDArray[np.int
     if not valid or positions.min() < 0 or positions.max() >= size:
         raise ValueError(f"An order must give names, or positions below {size}; got {order!r:.80}.")
     return positions
+
+
+def for_output_of(e: Explanation, scores: Explanation) -> Explanation:
+    """Cut scores that cover all outputs down to the one that is drawn."""
+    if "o" in e.axes or "o" not in scores.axes:
+        return scores
+    drawn = str(axis_names(e, "o")[0])
+    return scores[..., drawn] if drawn in map(str, axis_names(scores, "o")) else scores
 
 
 def magnitudes(e: Explanation) -> NDArray[np.float64]:

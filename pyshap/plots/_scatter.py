@@ -223,7 +223,9 @@ def _color_feature(color: Any, e: Explanation) -> tuple[str, Column]:
     elif np.shape(color) == e.shape:
         column = read_column(as_array(color), categorical=is_categorical(color))
         return str(getattr(color, "name", None) or ""), column
-    raise DimensionError(f"color must be a colour, or have data for each of {len(e)} rows.")
+    raise DimensionError(
+        f"color must be a colour, or have data for each of {len(e)} rows, as e[:, 'sex'] does."
+    )
 
 
 def _is_one_color(color: Any, rows: int) -> bool:

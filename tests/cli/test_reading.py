@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pyshap.cli import _explain
+from pyshap.demo import HEART_CSV, HEART_MODEL
 
 HEADER = "id,unit price,stock,town,aisle,fresh\n"
 ROW = "a,1.5,2,Oslo,7,True\n"
@@ -51,6 +52,20 @@ def test_forms_of_csv(form, shop, shop_model, explain, tmp_path):
     path = tmp_path / "data.csv"
     path.write_bytes(FORMS[form](shop[0]).encode())
     assert_allclose(contributions(explain(model, path)), want, atol=1e-12)
+
+
+@pytest.mark.parametrize("title", ["", "Patients, by age\n\n"])
+@pytest.mark.parametrize("note", ["none", 'a "b", c'])
+@pytest.mark.parametrize("delimiter", ";\t|")
+def test_more_decimal_commas_than_delimiters(delimiter, note, title, run, tmp_path):
+    X = pd.read_csv(HEART_CSV).astype(float).assign(note=note)
+    (path := tmp_path / "data.csv").write_text(title + csv(X, sep=delimiter, decimal=","))
+    assert run("explain", HEART_MODEL, path) == run("explain", HEART_MODEL, HEART_CSV)
+
+
+def test_a_semicolon_in_every_row_is_no_delimiter(run, tmp_path):
+    (path := tmp_path / "data.csv").write_text(csv(pd.read_csv(HEART_CSV).assign(tags="a;b")))
+    assert run("explain", HEART_MODEL, path) == run("explain", HEART_MODEL, HEART_CSV)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])

@@ -130,3 +130,21 @@ def test_automatic_cohorts_find_thresholds_levels_and_missing_values():
         "age >= 29.5 & pay is missing": (~young & np.isnan(pay)).sum(),
         "age >= 29.5 & pay is known": (~young & ~np.isnan(pay)).sum(),
     }
+
+
+def test_an_operand_with_fewer_axes_is_matched_by_their_meaning(make):
+    e = make(3)[:3]  # three rows, features and outputs, so position alone would pass
+    assert_allclose((e - e.mean(0)).values, e.values - e.values.mean(0))
+    assert_allclose((e / e.abs.sum(1)).values, e.values / np.abs(e.values).sum(1, keepdims=True))
+    contrast = e - e[..., "cat"]
+    assert_allclose(contrast.values, e.values - e.values[..., :1])
+    assert_allclose(contrast.base_values, e.base_values - e.base_values[:, :1])
+    with pytest.raises(DimensionError, match="another order"):
+        e - e.mean(0)[::-1]
+
+
+def test_values_of_two_classes_are_named_after_neither(make):
+    cat, dog = make(3)[..., "cat"], make(3)[..., "dog"]
+    assert (cat - dog).output_names is None and (cat + cat).output_names == "cat"
+    assert Explanation.concatenate([cat, dog]).output_names is None
+    assert Explanation.concatenate([dog, dog]).output_names == "dog"

@@ -213,3 +213,33 @@ def test_force_and_decision_reach_the_prediction():
     assert ax.collections[0].get_segments()[0][:, 0].tolist() == [0.5, 1, 2, 0]
     ax = plots.decision_plot(0.5, values, feature_display_range=slice(-1, -2, -1), show=False)
     assert ax.collections[0].get_segments()[0][:, 0].tolist() == [0.5, 2, 0]
+
+
+def test_scores_of_all_outputs_order_by_the_drawn_one(people):
+    values = np.stack([-people.values, people.values], axis=-1)
+    e = Explanation(values, feature_names=np.array(list("abcde")))
+    ax = plots.heatmap(e, instance_order=e.sum(1), feature_values=e.abs.max(0), show=False)
+    assert_allclose(ax.images[0].get_array(), people.values[np.argsort(-people.values.sum(1))].T)
+    e = Explanation([[[9.0, 1, 0], [0, 2, 0]]], feature_names=["a", "b"])
+    assert rows(plots.beeswarm(e, order=e.abs.max(0), output=1, show=False)) == ["b", "a"]
+
+
+def test_a_row_of_a_frame_names_the_features():
+    e = Explanation(np.array([1.0, 2]), 0.0, pd.Series({"a": 10, "b": 20}))
+    assert rows(plots.waterfall(e, show=False)) == ["20 = b", "10 = a"]
+
+
+@pytest.mark.parametrize(
+    ("call", "cure"),
+    [
+        (lambda v, X: plots.summary_plot(v[1], X), r"values\[\.\.\., 1\]"),
+        (lambda v, X: plots.summary_plot(v, X, class_names=["a"]), "1 class_names for 3"),
+        (lambda v, X: plots.dependence_plot(5, v[..., 0], X), "5 is out of range for 5"),
+        (lambda v, X: plots.dependence_plot("rank(7)", v[..., 0], X), "out of range for 5"),
+        (lambda v, X: plots.dependence_plot("age", v[..., 0], X), "give feature_names"),
+        (lambda v, X: plots.bar([Explanation(v[..., 0])] * 2), "a dict"),
+    ],
+)
+def test_common_slips_are_told_their_cure(call, cure, people):
+    with pytest.raises((LookupError, TypeError, ValueError), match=cure):
+        call(people.values[..., None] * [1, 2, 3], people.data)
