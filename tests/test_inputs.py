@@ -49,6 +49,13 @@ def test_the_users_array_is_left_alone():
     assert X.tolist() == [[1, 7]]
 
 
+def test_a_number_stands_for_the_one_level_that_spells_it():
+    inputs = CodedInputs(1, names=["id"], levels={0: ["07", "7", "8", str(2**53), str(2**53 + 1)]})
+    assert inputs.encode(pd.DataFrame({"id": [8, 2**53 + 1, 2**53]})).tolist() == [[2], [4], [3]]
+    with pytest.raises(ValueError, match="number 7, which several of its levels spell"):
+        inputs.encode({"id": 7})
+
+
 def test_absent_entries():
     X = scipy.sparse.csr_matrix(([0.0], [1], [0, 1]), shape=(1, 2))
     np.testing.assert_array_equal(Inputs(2).encode(X), [[0, 0]])

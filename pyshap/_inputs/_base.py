@@ -76,7 +76,9 @@ class Inputs:
                 f"The model has {len(self.names)} names for {n_inputs} columns."
             )
         self._check_indices(self.levels)
-        self._codes = {index: self._code_of_level(own) for index, own in self.levels.items()}
+        self._codes: Mapping[int, dict[Any, float]] = {
+            index: self._code_of_level(own) for index, own in self.levels.items()
+        }
 
     def _check_indices(self, indices: Iterable[int]) -> None:
         for index in indices:
@@ -188,3 +190,8 @@ def translate(
     if len(codes) <= max(_FEW_ROWS, len(values)):
         return [missing if code < 0 else number_of(values[code]) for code in codes.tolist()]
     return np.array([*map(number_of, values), missing]).take(codes)
+
+
+def first_cell_read_as(mark: float, numbers: Any, table: Table, index: int) -> Any:
+    """Return the first cell of a column that `translate` turned into this mark."""
+    return table.column(index)[np.argmax(np.equal(numbers, mark))]

@@ -1,16 +1,37 @@
 """The inputs of XGBoost and LightGBM, which take levels from frames and codes from arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate, pairwise, takewhile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyshap._inputs._base import REFUSED, Inputs, translate
+from pyshap._inputs._base import REFUSED, Inputs, first_cell_read_as, translate
+from pyshap._inputs._readings import IMPOSSIBLE, has_other_reading
 from pyshap.tables import Table
 
 _FRAMES = ("pandas", "polars", "arrow")
+_WITNESS_ROWS = 256
+_UNSEEN, _SPELLED_TWICE = -1.0, np.inf  # in place of a code
+
+
+class _Codes(dict[Any, float]):
+    """The code of each level of one column."""
+
+    @property
+    def are_text(self) -> bool:
+        return isinstance(next(iter(self), None), str)
+
+    @cached_property
+    def spelled(self) -> dict[float, float]:
+        """The codes by the numbers that the levels spell."""
+        codes: dict[float, float] = {}
+        for level, code in self.items():
+            if (number := spelled_number(level)) is not None:
+                codes[number] = _SPELLED_TWICE if number in codes else code
+        return codes
 
 
 class CodedInputs(Inputs):
@@ -21,6 +42,9 @@ class CodedInputs(Inputs):
     level_lists : sequence of sequences, optional
         LightGBM's levels, which go to a frame's category columns in order. `levels` then serves
         tables whose types do not tell.
+    code_spans : sequence of (column, low, high), optional
+        Every column that may have had one of the lists, if `levels` is only the likeliest reading,
+        with the range of its numbers in training. The range is empty for a constant column.
     own_codes : bool, optional
         The model saved no levels, so a category column stands for its own codes.
     refuses_unseen : bool, optional
@@ -31,11 +55,14 @@ class CodedInputs(Inputs):
         The arguments of `Inputs`.
     """
 
+    _codes: Mapping[int, _Codes]
+
     def __init__(
         self,
         n_inputs: int,
         *,
         level_lists: Iterable[Sequence[Any]] = (),
+        code_spans: Iterable[Sequence[int]] = (),
         own_codes: bool = False,
         refuses_unseen: bool = False,
         narrows_integers: bool = False,
@@ -43,17 +70,20 @@ class CodedInputs(Inputs):
     ) -> None:
         super().__init__(n_inputs, **rules)
         self.level_lists = [list(levels) for levels in level_lists]
+        self.code_spans = [[int(number) for number in span] for span in code_spans]
+        self._spans = {index: (low, high) for index, low, high in self.code_spans}
+        self._check_indices(self._spans)
         self.own_codes, self.refuses_unseen = own_codes, refuses_unseen
         self.narrows_integers = narrows_integers
         self._listed_codes = [self._code_of_level(levels) for levels in self.level_lists]
         self._maybe_garbled = {index for index, own in self.levels.items() if _beyond_ascii(own)}
 
     @staticmethod
-    def _code_of_level(levels: Sequence[Any]) -> dict[Any, float]:
+    def _code_of_level(levels: Sequence[Any]) -> _Codes:
         if any(isinstance(level, str) and "\ufffd" in level for level in levels):
             # The model is garbled from its first level outside ASCII on: see _as_garbled.
             levels = list(takewhile(str.isascii, levels))
-        return Inputs._code_of_level(levels)
+        return _Codes(Inputs._code_of_level(levels))
 
     @property
     def are_columns(self) -> bool:
@@ -62,7 +92,7 @@ class CodedInputs(Inputs):
 
     def to_state(self) -> dict[str, Any]:
         """Return the rules as nested dicts and lists of JSON values and numeric arrays."""
-        own = ("level_lists", "own_codes", "refuses_unseen", "narrows_integers")
+        own = ("level_lists", "code_spans", "own_codes", "refuses_unseen", "narrows_integers")
         return super().to_state() | {name: getattr(self, name) for name in own}
 
     def _numbers(self, table: Table) -> NDArray[Any]:
@@ -79,36 +109,72 @@ class CodedInputs(Inputs):
                     replace[index] = _own_codes(table, index)
         return self._with(table, replace)
 
-    def _codes_by_column(self, table: Table) -> dict[int, dict[Any, float]]:
-        if not self.level_lists or (self._codes and table.container not in _FRAMES):
+    def _codes_by_column(self, table: Table) -> Mapping[int, _Codes]:
+        if not self.level_lists:
             return self._codes
-        kinds = ("category",) if self._codes else ("category", "text")
-        found = [index for index, kind in enumerate(table.kinds) if kind in kinds]
+        found = []
+        if not self._codes or table.container in _FRAMES:
+            kinds = ("category",) if self._codes else ("category", "text")
+            found = [index for index, kind in enumerate(table.kinds) if kind in kinds]
         if len(found) == len(self.level_lists):
             return dict(zip(found, self._listed_codes, strict=True))
-        if not self._codes:
+        if not self._codes or self._is_ambiguous(table):
             raise ValueError(
                 f"The model was fitted on {len(self.level_lists)} category columns, but the data "
                 f"has {len(found)}, and LightGBM does not record which they were. Give the same "
-                "columns the category type as in training."
+                "columns the category type as in training, or pass an array of codes."
             )
         return self._codes
 
-    def _column(self, table: Table, index: int, codes: dict[Any, float]) -> Any:
-        unseen = REFUSED if self.refuses_unseen else np.nan
-        if isinstance(next(iter(codes), None), str) and _is_number(table, index):
-            # Numbers in place of text spell levels such as "10" or, if none looks so, are codes.
-            codes = {spelled_number(level): code for level, code in codes.items()}
-            if set(codes) == {None}:
-                return translate(table, index, float)
-        numbers = translate(table, index, lambda cell: codes.get(cell, unseen))
+    def _is_ambiguous(self, table: Table) -> bool:
+        """Tell whether the rows look as much like training if other columns had the levels."""
+        if not self._spans or not any(_is_number(table, index) for index in self._codes):
+            return False
+        if table.n_rows > _WITNESS_ROWS:
+            table = table.rows(np.linspace(0, table.n_rows - 1, _WITNESS_ROWS, dtype=int))
+
+        def read(index: int, which: int | None) -> tuple[int, Any]:
+            low, high = self._spans[index]
+            is_number, as_codes = _is_number(table, index), False
+            if which is None and is_number:
+                numbers = translate(table, index, float)
+            elif which is not None and high < len(codes := self._listed_codes[which]):
+                numbers = self._translate(table, index, codes, _UNSEEN)
+                as_codes = is_number and codes.are_text and not codes.spelled
+            else:
+                return IMPOSSIBLE, None
+            known = [number for number in numbers if number == number]
+            if high < low:  # no tree reads it
+                return len(known) if as_codes else known.count(_UNSEEN), None
+            odd = sum(not low <= number <= high for number in known)
+            return odd + (as_codes and bool(known)), known
+
+        return table.n_rows > 0 and has_other_reading(self._spans, sorted(self._codes), read)
+
+    def _translate(self, table: Table, index: int, codes: _Codes, unseen: float) -> Any:
+        if not (codes.are_text and _is_number(table, index)):
+            return translate(table, index, lambda cell: codes.get(cell, unseen))
+        # Numbers in place of text spell levels such as "10" or, if none looks so, are codes.
+        if not codes.spelled:
+            return translate(table, index, float)
+        numbers = translate(table, index, lambda cell: codes.spelled.get(cell, unseen))
+        if _SPELLED_TWICE in numbers:
+            cell = first_cell_read_as(_SPELLED_TWICE, numbers, table, index)
+            raise ValueError(
+                f"Column {self._label(index)} holds the number {cell}, which several of its levels "
+                "spell. Give the column as text."
+            )
+        return numbers
+
+    def _column(self, table: Table, index: int, codes: _Codes) -> Any:
+        numbers = self._translate(table, index, codes, REFUSED if self.refuses_unseen else np.nan)
         if not self.refuses_unseen:
             return numbers
         declared = table.levels(index) if index in self._maybe_garbled else None
         if declared and _beyond_ascii(declared) and _as_garbled(declared) == self.levels[index]:
             return _own_codes(table, index)
         if REFUSED in numbers:
-            cell = table.column(index)[np.argmax(np.equal(numbers, REFUSED))]
+            cell = first_cell_read_as(REFUSED, numbers, table, index)
             raise ValueError(
                 f"Column {self._label(index)} holds the level {cell!r:.60}, which the model never "
                 "saw, and XGBoost has no prediction for it. Make such cells missing."
@@ -136,7 +202,9 @@ def spelled_number(level: Any) -> float | None:
     """Return the number that a level is or spells, if any."""
     text = str(level).lower()
     try:
-        return {"true": 1.0, "false": 0.0}[text] if text.isalpha() else float(text)
+        if text.isalpha():
+            return {"true": 1, "false": 0}[text]
+        return int(text) if text.lstrip("+-").isdecimal() else float(text)  # long ones stay exact
     except (KeyError, ValueError):
         return None
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pyshap._inputs._base import REFUSED, Combination, Inputs, translate
+from pyshap._inputs._base import REFUSED, Combination, Inputs, first_cell_read_as, translate
 from pyshap._inputs._cityhash import level_hash
 from pyshap._inputs._statistics import Statistics
 from pyshap.tables import Table
@@ -94,7 +94,7 @@ class HashedInputs(Inputs):
         replace = {index: translate(table, index, _hash_of, REFUSED) for index in self.one_hot}
         for index, hashes in replace.items():
             if REFUSED in hashes:
-                cell = table.column(index)[np.argmax(np.equal(hashes, REFUSED))]
+                cell = first_cell_read_as(REFUSED, hashes, table, index)
                 raise ValueError(
                     f"Column {self._label(index)} holds {cell!r:.60}, but CatBoost takes only text "
                     "and integers as levels. Spell such cells as they were spelled in training."

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pyshap._forest import CODES_ABOVE_MINUS_ONE, MARKER_IS_MISSING, Forest, Link
 from pyshap._inputs import CodedInputs, Inputs
 from pyshap.importers import _routing
-from pyshap.importers._lightgbm_levels import levels_by_column
+from pyshap.importers._lightgbm_levels import code_spans, levels_by_column
 from pyshap.importers._source import Source, is_a, not_additive, not_fitted, reading, require
 
 _ZERO = float(np.float32(1e-35))  # LightGBM reads anything this small as 0
@@ -229,11 +229,13 @@ def _inputs(header: dict[str, str], footer: str, n_columns: int) -> Inputs:
     _, has_levels, listed = footer.rpartition("\npandas_categorical:")
     require(has_levels or footer.rstrip().endswith("\nend of parameters"), "the file ends early")
     level_lists = json.loads(listed) if has_levels else []
+    levels = levels_by_column(level_lists or [], ranges, footer)
     return CodedInputs(
         n_columns,
         names=None if unnamed else names,
-        levels=levels_by_column(level_lists or [], ranges, footer),
+        levels=levels,
         level_lists=level_lists or (),
+        code_spans=code_spans(levels, ranges),
         own_codes=level_lists is None,
         narrows_integers=True,
     )

@@ -8,6 +8,7 @@ from importers import zoo
 from importers.zoo import assert_same_output, lgb
 
 from pyshap._errors import InvalidModelError
+from pyshap._forest import Forest
 from pyshap.importers import import_model, is_tree_model
 
 
@@ -106,6 +107,59 @@ def test_ordered_category_with_the_codes_of_a_declared_column(grades, columns):
     else:
         with pytest.raises(ValueError, match="does not record which"):
             zoo.predict(import_model(model), X.iloc[0].to_dict())
+
+
+def random_frame(rng):
+    """Return small integers in every role, often with unused levels, and the declared columns."""
+    X, y, declared = pd.DataFrame(), np.zeros(200), []
+    for name in "abcd"[: rng.integers(2, 5)]:
+        size, role = rng.integers(2, 5), rng.choice(["number", "declared", "category", "ordered"])
+        codes = rng.integers(rng.random() < 0.2, max(size - (rng.random() < 0.4), 2), len(y))
+        y += rng.normal(size=size)[codes]
+        X[name] = codes
+        if role in ("category", "ordered"):
+            levels = [[0, 1, 2, 3], [1, 2, 3, 4], [10, 20, 30, 40], list("1234"), list("wxyz")]
+            codes[rng.random(len(y)) < 0.1] = -1
+            own = levels[rng.integers(len(levels))][:size]
+            X[name] = pd.Categorical.from_codes(codes, own, ordered=role == "ordered")
+        declared += [name] * (role in ("declared", "category"))
+    return X, y, declared
+
+
+def test_rows_without_types_are_read_rightly_or_refused():
+    rng, outcomes = np.random.default_rng(0), []
+    options = {"verbose": -1, "num_threads": 1, "min_data_in_leaf": 3, "min_data_per_group": 3}
+    for _ in range(300):
+        X, y, declared = random_frame(rng)
+        booster = lightgbm.train(options, lightgbm.Dataset(X, y, categorical_feature=declared), 2)
+        forest = Forest.from_state(import_model(booster).to_state())
+        wanted, records = booster.predict(X), X.to_dict("records")
+        for rows, own in [(pd.DataFrame(records), wanted), *zip(records[:8], wanted, strict=False)]:
+            try:
+                np.testing.assert_allclose(zoo.predict(forest, rows)[:, 0], own)
+                outcomes.append("right")
+            except ValueError:
+                outcomes.append("refused")
+    assert outcomes.count("right") > len(outcomes) / 3 and "refused" in outcomes
+
+
+def test_rows_decide_between_a_flag_and_a_category_with_unused_levels():
+    codes = np.random.default_rng(0).integers([2, 3, 3, 3], size=(300, 4)).T
+    X = pd.DataFrame({"flag": codes[0], "size": pd.Categorical.from_codes(codes[1], [10, 20, 30])})
+    model = lgb().fit(X, codes.sum(axis=0))
+    assert_same_output(model, X.iloc[0].to_dict(), model.predict(X[:1]))
+
+    X["size"] = X["size"].cat.rename_categories([1, 2, 3])
+    model = lgb().fit(X, codes.sum(axis=0))
+    assert_same_output(model, X.astype(int), model.predict(X))
+    with pytest.raises(ValueError, match="does not record which"):
+        zoo.predict(import_model(model), {"flag": 1, "size": 1})
+
+    for name, own in zip(("size", "sold"), codes[2:], strict=True):
+        X[name] = pd.Categorical.from_codes(own - 1, ["no", "yes"])
+    model = lgb().fit(X, codes.sum(axis=0))
+    for row, wanted in zip(X[:30].to_dict("records"), model.predict(X), strict=False):
+        assert_same_output(model, row, [wanted])
 
 
 def test_custom_objective_and_lone_leaves(numbers):
