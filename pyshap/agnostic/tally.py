@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pyshap.agnostic.game import Game
 from pyshap.agnostic.query import WAVE_ROWS, Floats, Indices, Query, Task, waves
+from pyshap.agnostic.regression import widening
 from pyshap.agnostic.schemes import PermutationSampler, Scheme, all_pairs, exact_scheme
 
 # The pairs that a part gets, by the size of its scheme.
@@ -154,7 +155,7 @@ class Tally:
         values = _by_player(values.reshape(shape), relabel)
         variances = None if variances is None else _by_player(variances.reshape(shape), relabel)
         if repeats > 1 or variances is None:
-            values, variances = _mean_of_repeats(values, variances, repeats)
+            values, variances = _mean_of_repeats(values, variances, repeats, len(self._parts))
 
         where = np.arange(span.start, span.stop)[:, None], players
         if self._counts[span.start] < size:
@@ -227,13 +228,13 @@ def _by_player(by_position: Floats, relabel: Indices | None) -> Floats:
 
 
 def _mean_of_repeats(
-    values: Floats, variances: Floats | None, repeats: int
+    values: Floats, variances: Floats | None, repeats: int, n_parts: int
 ) -> tuple[Floats, Floats]:
     values = values.reshape(repeats, -1, *values.shape[1:])
     if variances is not None:
         single = variances.reshape(values.shape).mean(axis=0)
     elif repeats > 1:
-        single = values.var(axis=0, ddof=1)
+        single = values.var(axis=0, ddof=1) * widening((repeats - 1) * n_parts)
     else:
         single = np.full(values.shape[1:], np.nan)
     return values.mean(axis=0), single / repeats

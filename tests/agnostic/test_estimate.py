@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy.stats
 from numpy.testing import assert_allclose
 from sklearn.ensemble import GradientBoostingRegressor
 
@@ -13,7 +14,7 @@ from pyshap import ExactExplainer, KernelExplainer, PermutationExplainer, Sampli
 from pyshap.agnostic import schemes
 from pyshap.agnostic.design import spread_pairs
 from pyshap.agnostic.enumeration import all_coalitions
-from pyshap.agnostic.regression import Regression
+from pyshap.agnostic.regression import Regression, widening
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(4000, 30))
@@ -106,6 +107,23 @@ def test_intervals_cover(case, explain):
     results = [explain(background, row, seed) for seed, row in enumerate(rows)]
     assert 0.88 < np.mean([coverage(got, w) for got, w in zip(results, want, strict=True)]) < 0.999
     assert max(got.gap for got in results) < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("kind", "budget", "least"),
+    [(KernelExplainer, 30, 0.92), (KernelExplainer, 48, 0.92), (PermutationExplainer, 66, 0.88)],
+)
+def test_intervals_cover_with_one_background_row(kind, budget, least):
+    """A variance from so few residuals is itself uncertain."""
+    rows, background = X[:300, :12], X[-1:, :12]
+    want = ExactExplainer(network, background).shap_values(rows)
+    got = [kind(network, background, seed=i)(row, max_evals=budget) for i, row in enumerate(rows)]
+    assert least < np.mean(list(map(coverage, got, want))) < 0.985
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 3.5, 10, 1000])
+def test_widening_gives_students_quantile(freedom):
+    assert_allclose(1.96 * widening(freedom) ** 0.5, scipy.stats.t.ppf(0.975, freedom), rtol=0.01)
 
 
 def test_exact_once_the_budget_covers_every_coalition(case):
