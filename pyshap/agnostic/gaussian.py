@@ -15,7 +15,7 @@ import numpy as np
 from pyshap.agnostic.mixing import Players
 from pyshap.agnostic.query import Bools, Floats, Indices, Query
 from pyshap.maskers import Gaussian
-from pyshap.maskers._conditional import finite_numbers
+from pyshap.maskers._conditional import finite_numbers, standardise
 from pyshap.tables import Table
 
 
@@ -113,13 +113,12 @@ class GaussianMixer:
     def _rows_of(self, query: Query) -> Floats:
         masker, x = self._draws.masker, self._rows[query.row]
         p = len(x)
-        standard = np.divide(x - masker.mean, masker.scale, np.zeros(p), where=masker.scale > 0)
         draws = self._draws.pairs[query.parts]
         # Parts that see the same coalitions share each factorisation.
         shared = query.members is None or bool((query.members == query.members[0]).all())
         asked = query.piece(slice(None), slice(1)) if shared else query
         present = self.players.spread(asked.masks(self.players.count)).reshape(-1, p)
         draws = np.broadcast_to(draws, (*query.shape, 2, p)).reshape(len(present), -1, p)
-        rows = draws + self._draws.regress(present, standard - draws)
+        rows = draws + self._draws.regress(present, standardise(x, masker) - draws)
         mixed: Floats = np.where(present[:, None], x, masker.mean + masker.scale * rows)
         return mixed.reshape(-1, p)

@@ -9,8 +9,9 @@ from pyshap.agnostic.gaussian import solve_on
 from pyshap.agnostic.mixing import Players
 from pyshap.agnostic.query import Bools, Floats
 from pyshap.maskers import Gaussian
+from pyshap.maskers._conditional import standardise
 
-_BATCHES = 16  # of permutations; their spread gives the standard errors
+BATCHES = 16  # of permutations; their spread gives the standard errors
 _MOST_CELLS = 2**22
 
 
@@ -29,9 +30,11 @@ class ConditionalLinear:
             maps = values_of_table(table.reshape(len(table), -1))
         else:
             rng = np.random.default_rng(seed)
-            count = max(1, n_permutations // (2 * _BATCHES))
-            maps = np.array([self._sample(count, rng) for _ in range(_BATCHES)])
-        self._maps = maps.reshape(-1, players.count, *coef.shape)
+            count = max(1, n_permutations // (2 * BATCHES))
+            maps = np.array([self._sample(count, rng) for _ in range(BATCHES)])
+        maps = maps.reshape(-1, players.count, *coef.shape)
+        self._map = maps.mean(axis=0)
+        self._deviations = (maps - self._map) / (BATCHES * (BATCHES - 1)) ** 0.5
 
     def _gradients(self, coalitions: Bools) -> Floats:
         """Return (coalitions, outputs, columns): v(S) - v(none) is this times the row."""
@@ -68,20 +71,16 @@ class ConditionalLinear:
 
     def values(self, rows: Floats) -> tuple[Floats, Floats]:
         """Return (rows, players, outputs) values and standard errors."""
-        batches = self._apply(self._maps, rows)
-        if self.is_exact:
-            return batches[:, 0], np.zeros_like(batches[:, 0])
-        return batches.mean(axis=1), batches.std(axis=1, ddof=1) / _BATCHES**0.5
+        spread = np.tensordot(standardise(rows, self._masker), self._deviations, (1, 3))
+        return self._apply(self._map, rows), np.sqrt(np.einsum("rbpk,rbpk->rpk", spread, spread))
 
     def main_effects(self, rows: Floats) -> Floats:
         """Return (rows, players, outputs): what each player adds on its own."""
-        return self._apply(self._gradients(np.eye(self._players.count, dtype=bool))[None], rows)[
-            :, 0
-        ]
+        return self._apply(self._gradients(np.eye(self._players.count, dtype=bool)), rows)
 
-    def _apply(self, maps: Floats, rows: Floats) -> Floats:
-        centred, scale = rows - self._masker.mean, self._masker.scale
-        standard = np.divide(centred, scale, np.zeros_like(centred), where=scale > 0)
+    def _apply(self, gradients: Floats, rows: Floats) -> Floats:
+        masker = self._masker
         # A constant column says nothing of the others, and keeps its own effect.
-        direct = self._players.gather((centred * (scale == 0))[:, :, None] * self._coef.T)
-        return np.asarray(np.tensordot(standard, maps, (1, 3)) + direct[:, None])
+        constant = (rows - masker.mean) * (masker.scale == 0)
+        direct = self._players.gather(constant[:, :, None] * self._coef.T)
+        return np.asarray(np.tensordot(standardise(rows, masker), gradients, (1, 2)) + direct)

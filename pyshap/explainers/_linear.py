@@ -17,7 +17,7 @@ from pyshap._errors import (
 )
 from pyshap._partitioned import by_partition
 from pyshap.agnostic.estimate import as_seed
-from pyshap.agnostic.linear import ConditionalLinear
+from pyshap.agnostic.linear import BATCHES, ConditionalLinear
 from pyshap.agnostic.mixing import Players
 from pyshap.agnostic.model import Model
 from pyshap.agnostic.query import Floats
@@ -159,8 +159,8 @@ class LinearExplainer(Explainer):
             self._groups, rows.names or self._names, rows.n_columns, self.feature_names
         )
 
-    def _chunks(self, rows: Table) -> Iterator[tuple[slice, Table]]:
-        return rows.chunks(_CHUNK_CELLS * rows.n_columns // self._linear.coef.size)
+    def _chunks(self, rows: Table, copies: int = 1) -> Iterator[tuple[slice, Table]]:
+        return rows.chunks(_CHUNK_CELLS * rows.n_columns // (copies * self._linear.coef.size))
 
     def _mean(self, background: Table, weights: Floats | None) -> Floats:
         shares = np.ones(background.n_rows) if weights is None else weights
@@ -183,7 +183,7 @@ class LinearExplainer(Explainer):
             alone = values.copy() if main_effects else None
         else:
             error, alone = np.empty_like(values), np.empty_like(values) if main_effects else None
-            for span, chunk in self._chunks(rows):
+            for span, chunk in self._chunks(rows, BATCHES):
                 numbers = finite_numbers(chunk, "the data")
                 values[span], error[span] = self._conditional.values(numbers)
                 if alone is not None:

@@ -77,7 +77,7 @@ class Gaussian(Masker):
             self.cov = np.atleast_2d(np.cov(rows - rows[0], rowvar=False, aweights=shares))
             self.n_rows = len(rows)
         self.table = table.rows([0])  # shows what kind of table the model takes
-        self.scale, self.correlation = _standardise(self.cov, len(self.mean))
+        self.scale, self.correlation = _scale_and_correlation(self.cov, len(self.mean))
 
     def columns(self, positions: Sequence[int] | None) -> Gaussian:
         """Return the distribution of the columns at these positions; None means all."""
@@ -95,7 +95,12 @@ class Gaussian(Masker):
         return part
 
 
-def _standardise(cov: Floats, n_columns: int) -> tuple[Floats, Floats]:
+def standardise(rows: Floats, masker: Gaussian) -> Floats:
+    """Return the distances from the mean in standard deviations; 0 in a constant column."""
+    return np.divide(rows - masker.mean, masker.scale, np.zeros(rows.shape), where=masker.scale > 0)
+
+
+def _scale_and_correlation(cov: Floats, n_columns: int) -> tuple[Floats, Floats]:
     """Return the standard deviations and a positive definite correlation matrix."""
     if cov.shape != (n_columns, n_columns) or not np.isfinite(cov).all():
         raise InvalidMaskerError(
