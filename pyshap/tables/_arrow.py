@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from pyshap.tables import _cells
+from pyshap.tables._array import ArrayTable
 from pyshap.tables._cells import MISSING, OBJECT, Kind
-from pyshap.tables._table import RowSelection, Table
+from pyshap.tables._table import Replacements, RowSelection, Table
 
 _NUMPY_DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in map(np.dtype, "?bhilqBHILQefd")}
 
@@ -63,6 +64,22 @@ class ArrowTable(Table):
             recode, values = _cells.factorize(_cells.objects([*values, None]))
             codes = recode[codes]
         return codes, values
+
+    def numbers(
+        self,
+        dtype: DTypeLike | None = None,
+        *,
+        replace: Replacements | None = None,
+        absent: float = 0.0,
+    ) -> NDArray[np.floating[Any]]:
+        types = {source.name for source in set(self.dtypes)}
+        # With a float64 column among them, Arrow widens the others as we would.
+        is_wide = "float64" in types and types.isdisjoint({"object", "bool", "float16"})
+        if replace or not self.n_rows or not (is_wide or types == {"float32"}):
+            return super().numbers(dtype, replace=replace)
+        (batch,) = self.native.combine_chunks().to_batches()
+        tensor = batch.to_tensor(null_to_nan=True, row_major=False)
+        return ArrayTable(tensor.to_numpy()).numbers(dtype)
 
     def _column_ids(self, j: int) -> NDArray[np.integer[Any]]:
         return np.where(self.native.column(j).is_null().to_numpy(), -1, super()._column_ids(j))

@@ -61,7 +61,7 @@ def _from_frame(X: Any) -> Table | None:
     if hasattr(X, "__dask_graph__"):
         raise TypeError("Only the rows to explain can be a Dask collection. Pass data.compute().")
     # Single columns offer the Arrow stream too.
-    is_table = hasattr(X, "columns") or hasattr(X, "schema")
+    is_table = hasattr(X, "schema") or hasattr(X, "columns")  # Arrow is slow to list its columns
     if is_table and hasattr(X, "__arrow_c_stream__"):
         import pyarrow as pa
 
@@ -128,6 +128,8 @@ def _from_mapping(columns: Mapping[Any, Any]) -> Table:
         return _single_row(_cells.objects(cells), names, spells_missing=False)
     if len(lengths := set(map(len, cells))) > 1:
         raise DimensionError(f"The columns of the dict differ in length: {sorted(lengths)}.")
+    if all(type(column) is np.ndarray and column.dtype == np.float64 for column in cells):
+        return ArrayTable(np.array(cells).T, names, None, "record")
     array = np.stack([_cells.objects(list(column)) for column in cells], axis=1)
     return ArrayTable(array, names, None, "record", spells_missing=False)
 

@@ -83,7 +83,7 @@ class SparseTable(Table):
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
-        rows = np.repeat(np.arange(self.n_rows), np.diff(matrix.indptr))
+        rows = np.arange(self.n_rows).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
         return rows, matrix.indices[: len(rows)], matrix.data[: len(rows)]
 
     def _take_rows(self, selection: RowSelection) -> Table:

@@ -14,7 +14,7 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from pyshap._errors import DimensionError
-from pyshap.tables import MISSING, UNSEEN, as_table
+from pyshap.tables import MISSING, UNSEEN, Table, as_table
 
 CELLS = {
     "size": [1.5, None, np.inf, -2.0],
@@ -173,6 +173,20 @@ def test_float_arrays_are_not_copied(dtype):
 def test_other_dtypes_become_the_narrowest_exact_float(dtype, expected):
     numbers = as_table(np.eye(2).astype(dtype)).numbers()
     assert numbers.dtype == expected and numbers.tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("other", ["float32", "float64", "int64", "uint8", "bool"])
+@pytest.mark.parametrize("first", ["float32", "float64"])
+def test_a_sliced_arrow_table_in_chunks_is_read_as_its_columns_are(first, other):
+    part = pa.table({"a": pa.array([0.1, None, 3], first), "b": pa.array([1, 0, None]).cast(other)})
+    table = as_table(pa.concat_tables([part, part])[1:])
+    assert_array_equal(table.numbers(), Table.numbers(table), strict=True)
+
+
+def test_a_dict_of_float_arrays():
+    table = as_table({"a": np.array([1.0, np.nan, 2]), "b": np.arange(3.0)})
+    assert table.names == ("a", "b")
+    assert_array_equal(table.numbers(), [[1, 0], [np.nan, 1], [2, 2]])
 
 
 def test_a_float32_overflow_is_infinite_and_quiet():
