@@ -24,6 +24,11 @@ def _like_shap(explainer, interactions):
     return explainer.shap_interaction_values if interactions else explainer.shap_values
 
 
+def _readable(model, X):
+    """Make sparse rows dense for scikit-learn's trees, on which no peer takes them."""
+    return X.toarray() if hasattr(X, "nnz") and _library(model) == "sklearn" else X
+
+
 def ours(model, background, interactions):
     return _like_shap(pyshap.TreeExplainer(model, background, tol=0, n_jobs=1), interactions)
 
@@ -33,7 +38,8 @@ def _shap(model, background, interactions):
 
     if background is not None:
         background = shap.maskers.Independent(background, max_samples=background.shape[0])
-    return _like_shap(shap.TreeExplainer(model, background), interactions)
+    explain = _like_shap(shap.TreeExplainer(model, background), interactions)
+    return lambda X: explain(_readable(model, X))
 
 
 def _own(model, background, interactions):
@@ -80,7 +86,7 @@ def _shapiq(model, background, interactions):
 
     def explain(X):
         values = np.zeros(X.shape)
-        for (column,), found in explainer.explain_X(np.asarray(X)).values.items():
+        for (column,), found in explainer.explain_X(np.asarray(_readable(model, X))).values.items():
             values[:, column] = found
         return values
 

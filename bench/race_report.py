@@ -113,13 +113,18 @@ def _overheads(results):
             for budget in ("12p", "full")
         ]
         outside = [_marked(f"{_figure(ratio)}x", ratio >= 3) for ratio in ratios]
+        extra = max(row["first_call_extra_s_12p"], row["first_call_extra_s_full"])
+        outside.append(_marked(f"{extra:.2f} s", extra <= 0.3))
         if "default_s" not in row:
             return row["model"], *outside, "", ""
         ratio = row["shap_default_s"] / row["default_s"]
         errors = f"{_percent(row['default_error'])}, {_percent(row['shap_default_error'])}"
         return row["model"], *outside, _marked(f"{_figure(ratio)}x", ratio >= 4), errors
 
-    header = "Model | Outside, at 12p | At 2p + 2048 | Defaults, end to end | Errors: pyshap, shap"
+    header = (
+        "Model | Outside, at 12p | At 2p + 2048 | First call's extra time (goal: 0.3 s) | "
+        "Defaults, end to end | Errors: pyshap, shap"
+    )
     return _table(header, map(cells, results))
 
 
