@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
+from types import MethodType
 from typing import Any
 
 from pyshap import links
@@ -18,6 +20,11 @@ class _Chooser(type):
         from pyshap.explainers._choice import choose
 
         return choose(*args, **kwargs)
+
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        """The constructor's parameters, which ``help`` would otherwise take from `__call__`."""
+        return inspect.signature(MethodType(cls.__init__, cls))  # type: ignore[misc]
 
 
 class Explainer(metaclass=_Chooser):

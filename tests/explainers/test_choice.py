@@ -1,3 +1,4 @@
+import inspect
 import io
 
 import numpy as np
@@ -100,3 +101,8 @@ def test_the_response_of_a_model_that_is_no_tree():
     model = PoissonRegressor().fit(rows, np.arange(9))
     e = pyshap.Explainer(model, rows, model_output="response")(rows)
     np.testing.assert_allclose(e.values.sum(axis=1) + e.base_values, model.predict(rows))
+
+
+def test_help_shows_the_parameters_of_each_class():
+    assert list(inspect.signature(pyshap.Explainer).parameters)[:2] == ["model", "masker"]
+    assert list(inspect.signature(pyshap.KernelExplainer).parameters)[:2] == ["model", "data"]
