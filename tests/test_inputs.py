@@ -9,6 +9,8 @@ import scipy.sparse
 
 from pyshap._errors import DimensionError
 from pyshap._inputs import CodedInputs, HashedInputs, Inputs, StackedInputs
+from pyshap._inputs._statistics import Statistics
+from pyshap._lookup import ABOVE, ABOVE_OR_NAN, EQUAL, LEVEL, MULTIPLIER
 
 RULES = {"names": ["dose", "site"], "levels": {1: ["west", "east"]}}
 KINDS = [Inputs(2, **RULES), CodedInputs(2, **RULES)]
@@ -80,3 +82,57 @@ def test_stacked_columns_know_their_inputs():
 def test_levels_that_json_cannot_hold_are_not_saved_as_something_else():
     with pytest.raises(TypeError, match="only pickle"):
         Inputs(1, levels={0: [datetime.date(2020, 1, 1)]}).to_state()
+
+
+def key_of(row, table):
+    """Hash a row's levels 0 and 1, its number 2 against a border, and level 0 against a hash."""
+    elements, key = [row[0], row[1], row[2] > 0.5, not row[2] <= 0.5, row[0] == -3], 0
+    for element in table:
+        key = MULTIPLIER * (key + MULTIPLIER * int(elements[element])) % 2**64
+    return key
+
+
+@pytest.fixture
+def counted():
+    """Return rows, and the arguments of statistics that know the keys of the first 300."""
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([*rng.integers(-20, 20, (2, 1100)), rng.choice([0.5, 1, np.nan], 1100)])
+    tables = [[0], [1, 0], [1, 2], [0, 1, 3, 4]]
+    keys = [list({key_of(row, table) for row in rows[:300]}) for table in tables]
+    columns, n_keys = [3, 0, 1, 3, 2], np.array([len(own) for own in keys])
+    tests = [(ABOVE, 2, 0.5), (ABOVE_OR_NAN, 2, 0.5), (EQUAL, 0, -3)]
+    return rows, {
+        "elements": [(LEVEL, 0, 0), (LEVEL, 1, 0), *tests],
+        "table_elements": tables,
+        "keys": [key for own in keys for key in own],
+        "n_keys": n_keys,
+        "column_table": columns,
+        "values": np.arange((n_keys[columns] + 1).sum()),
+    }
+
+
+def test_statistics_equal_a_search_key_by_key(counted):
+    rows, given = counted
+    out, keys, first = np.empty((5, len(rows)), np.float32), iter(given["keys"]), 0
+    Statistics(**given).fill(rows, out)
+    places = [{next(keys): place for place in range(size)} for size in given["n_keys"]]
+    for values, table in zip(out, given["column_table"], strict=True):
+        own, parts = places[table], given["table_elements"][table]
+        assert values.tolist() == [first + own.get(key_of(row, parts), len(own)) for row in rows]
+        first += len(own) + 1
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"elements": [(LEVEL, -1, 0)] * 5},
+        {"table_elements": [[0], [1], [2], [5]]},
+        {"table_elements": [[0], [1], [2], []]},
+        {"column_table": [-1, 0, 1, 3, 2]},
+        {"keys": [1]},
+        {"values": [1]},
+    ],
+)
+def test_damaged_statistics_are_refused(counted, damage):
+    with pytest.raises(ValueError, match="wrong sizes"):
+        Statistics(**counted[1] | damage)

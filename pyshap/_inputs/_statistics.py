@@ -6,13 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# The kinds of element in a key: a level's hash, or whether an input is above a border (with NaN
-# counted as below, or as above) or equal to a hash.
-LEVEL, ABOVE, ABOVE_OR_NAN, EQUAL = range(4)
-
-_MULTIPLIER = 0x4906BA494954CB65
-_SALT = 0x9E3779B97F4A7C15  # keeps the tables' keys apart in one index
-_BLOCK_CELLS = 2**16  # the temporaries of a block stay in the cache
+from pyshap._lookup import EQUAL, LEVEL, MULTIPLIER, Lookup
 
 
 class Statistics:
@@ -21,7 +15,7 @@ class Statistics:
     Parameters
     ----------
     elements : array, (elements, 3)
-        The kind, the input and the border or hash of everything that keys are made of.
+        The kind (see `_lookup`), input and border or hash of everything that keys are made of.
     table_elements : sequence of sequences of int
         The elements of each table's key, in order.
     keys, n_keys : arrays
@@ -46,18 +40,30 @@ class Statistics:
         self.keys, self.n_keys = np.asarray(keys, np.uint64), np.asarray(n_keys, np.int64)
         self.column_table = np.asarray(column_table, np.int64)
         self.values = np.asarray(values, np.float32)
-        sizes = self.n_keys[self.column_table] + 1
+        self._check()
+        self._kind, self._input = self.elements[:, :2].T.astype(np.int64)
+        self._lookup = Lookup(**self.to_state())
+
+    def _check(self) -> None:
+        """Refuse what would send the compiled lookup outside its arrays."""
+        ranges: list[tuple[Any, int]] = [
+            (self.elements[:, 0], EQUAL + 1),
+            (self.elements[:, 1], 2**31),
+            (np.array([part for own in self.table_elements for part in own]), len(self.elements)),
+            (self.n_keys, 2**31),
+            (self.column_table, len(self.n_keys)),
+        ]
         if (
-            len(self.n_keys) != len(self.table_elements)
-            or (self.n_keys < 0).any()
-            or self.n_keys.sum() != len(self.keys)
-            or sizes.sum() != len(self.values)
+            not all(((numbers >= 0) & (numbers < end)).all() for numbers, end in ranges)
+            or not all(self.table_elements)
+            or self.n_keys.shape != (len(self.table_elements),)
+            or self.keys.shape != (self.n_keys.sum(),)
+            or self.values.shape != ((self.n_keys[self.column_table] + 1).sum(),)
         ):
             raise ValueError("the tables of its target statistics have wrong sizes")
-        self._value_start = (np.cumsum(sizes) - sizes)[:, None]
-        self._kind, self._input = self.elements[:, :2].T.astype(np.int64)
-        self._plan_keys()
-        self._index_keys()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Statistics, tuple(self.to_state().values())
 
     def to_state(self) -> dict[str, Any]:
         """Return the constructor's arguments."""
@@ -72,7 +78,7 @@ class Statistics:
 
     def known_hashes(self) -> dict[int, list[int]]:
         """Return the hashes of some levels of each input that has a table to itself."""
-        undo = np.uint64(pow(_MULTIPLIER, -2, 2**64))
+        undo = np.uint64(pow(MULTIPLIER, -2, 2**64))
         tables = zip(self.table_elements, np.split(self.keys, self.n_keys.cumsum()), strict=False)
         return {
             int(self._input[own[0]]): (keys[:64] * undo).astype(np.int32).tolist()
@@ -80,66 +86,6 @@ class Statistics:
             if len(own) == 1
         }
 
-    def _plan_keys(self) -> None:
-        # CatBoost's step h = M (h + M v) is linear, so a key is a weighted sum of its elements.
-        # A term is an element and its distance from the key's end; the tables share most terms.
-        terms: dict[tuple[int, int], int] = {}
-        length = max(map(len, self.table_elements), default=0)
-        self._table_terms = np.full((length, len(self.table_elements)), -1)
-        for table, own in enumerate(self.table_elements):
-            for distance, element in enumerate(reversed(own)):
-                self._table_terms[distance, table] = terms.setdefault(
-                    (element, distance), len(terms)
-                )
-        # The last term, of factor 0, pads short keys.
-        self._term_element = np.array([element for element, _ in terms] + [0])
-        factors = [pow(_MULTIPLIER, distance + 2, 2**64) for _, distance in terms]
-        self._term_factor = np.array([*factors, 0], np.uint64)[:, None]
-        self._salt = np.arange(len(self.n_keys), dtype=np.uint64) * np.uint64(_SALT)
-
-    def _index_keys(self) -> None:
-        """Sort all keys, and note where each value of their leading bits starts."""
-        salted = self.keys + np.repeat(self._salt, self.n_keys)
-        order = np.argsort(salted)
-        first = np.repeat(np.cumsum(self.n_keys) - self.n_keys, self.n_keys)
-        self._sorted = np.append(salted[order], np.uint64(2**64 - 1))
-        self._entry = np.append(order - first[order], 0)
-        bits = len(salted).bit_length() + 2
-        self._shift = np.uint64(64 - bits)
-        counts = np.bincount((salted >> self._shift).view(np.int64), minlength=2**bits)
-        self._first = (np.cumsum(counts) - counts).astype(np.int32)
-
     def fill(self, numbers: NDArray[Any], out: NDArray[np.float32]) -> None:
         """Write the (computed columns, rows) values of (rows, inputs) numbers and hashes."""
-        step = max(_BLOCK_CELLS // max(len(self.n_keys), 1), 16)
-        for start in range(0, len(numbers), step):
-            entry = self._look_up(self._keys(numbers[start : start + step]))[self.column_table]
-            entry += self._value_start
-            out[:, start : start + step] = self.values.take(entry, mode="clip")
-
-    def _keys(self, numbers: NDArray[Any]) -> NDArray[np.uint64]:
-        read = numbers.T[self._input]
-        kind, against = self._kind[:, None], self.elements[:, 2:]
-        above = (read > against) | ((kind == ABOVE_OR_NAN) & np.isnan(read))
-        tests = np.where(kind == EQUAL, read == against, above)
-        elements = np.where(kind == LEVEL, read, tests).astype(np.int64).view(np.uint64)
-        terms = elements[self._term_element] * self._term_factor
-        keys = np.repeat(self._salt[:, None], len(numbers), axis=1)
-        for chosen in self._table_terms:
-            keys += terms[chosen]
-        return keys
-
-    def _look_up(self, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
-        """Return each key's place in its table, or the table's size if it is not there."""
-        flat = keys.ravel()
-        # The indices are in range; "clip" only spares their check.
-        at = self._first.take((flat >> self._shift).view(np.int64), mode="clip").astype(np.intp)
-        others = np.flatnonzero(self._sorted.take(at, mode="clip") != flat)
-        entry = self._entry.take(at, mode="clip")
-        wanted, at = flat[others], at[others]
-        at += self._sorted[at] < wanted
-        crowded = np.flatnonzero(self._sorted[at] < wanted)
-        at[crowded] = np.searchsorted(self._sorted, wanted[crowded])
-        absent = self.n_keys[others // keys.shape[1]]
-        entry[others] = np.where(self._sorted[at] == wanted, self._entry[at], absent)
-        return entry.reshape(keys.shape)
+        self._lookup.fill(numbers.astype(np.float64, copy=False), out)

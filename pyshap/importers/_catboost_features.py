@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from pyshap._errors import InvalidModelError
 from pyshap._inputs import HashedInputs
-from pyshap._inputs import _statistics as statistics
+from pyshap._inputs._statistics import Statistics
+from pyshap._lookup import ABOVE, ABOVE_OR_NAN, EQUAL, LEVEL
 from pyshap.importers import _routing
 from pyshap.importers._source import require
 
@@ -81,7 +82,7 @@ def _nan_is_above(feature: dict[str, Any]) -> bool:
 
 def _statistics(
     ctrs: list[Any], counted: dict[str, Counts], floats: list[Any], categories: list[Any]
-) -> tuple[statistics.Statistics | None, list[int]]:
+) -> tuple[Statistics | None, list[int]]:
     """Return the computed columns, and the column of each CTR."""
     if not ctrs:
         return None, []
@@ -91,7 +92,7 @@ def _statistics(
     tables: dict[tuple[int, ...], list[int]] = {}  # a key's elements: the CTRs that it serves
     for index, ctr in enumerate(ctrs):
         parts = [_element(own, numbered_floats, numbered_categories) for own in ctr["elements"]]
-        require(parts and parts[0][0] == statistics.LEVEL, "a target statistic reads no level")
+        require(parts and parts[0][0] == LEVEL, "a target statistic reads no level")
         key = tuple(elements.setdefault(part, len(elements)) for part in parts)
         tables.setdefault(key, []).append(index)
 
@@ -108,7 +109,7 @@ def _statistics(
                 if ctrs[index]["identifier"] == name:
                     values.append(_values(ctrs[index], padded, denominator))
                     order.append(index)
-    computed = statistics.Statistics(
+    computed = Statistics(
         np.array(list(elements), np.float64),
         list(tables),
         np.concatenate(keys),
@@ -126,13 +127,13 @@ def _element(
     if kind == "float_feature":
         feature = floats[element["float_feature_index"]]
         border = _routing.float32_at_most(np.array([element["border"]], np.float32))[0]
-        test = statistics.ABOVE_OR_NAN if _nan_is_above(feature) else statistics.ABOVE
+        test = ABOVE_OR_NAN if _nan_is_above(feature) else ABOVE
         return test, feature["flat_feature_index"], border
     place = categories[element["cat_feature_index"]]["flat_feature_index"]
     if kind == "cat_feature_exact_value":
-        return statistics.EQUAL, place, (element["value"] + 2**31) % 2**32 - 2**31
+        return EQUAL, place, (element["value"] + 2**31) % 2**32 - 2**31
     require(kind == "cat_feature_value", f"{kind} is no element of a combination")
-    return statistics.LEVEL, place, 0
+    return LEVEL, place, 0
 
 
 def _values(
