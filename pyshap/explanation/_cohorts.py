@@ -104,9 +104,13 @@ def split(e: Explanation, cohorts: Any) -> Cohorts:
 
 @dataclass
 class _Split:
+    """A threshold after ``distinct[place]`` or, in a column of levels, that level on its own."""
+
     gain: float
-    goes_left: NDArray[np.bool_]  # for every row of the explanation
-    names: tuple[str, str]
+    name: str
+    column: Column
+    distinct: NDArray[np.float64]
+    place: int
 
 
 def _grow_tree(e: Explanation, count: int) -> dict[Any, NDArray[np.intp]]:
@@ -127,10 +131,15 @@ def _grow_tree(e: Explanation, count: int) -> dict[Any, NDArray[np.intp]]:
         path, rows, found = leaves[place]
         if found is None:
             break
-        sides = rows[found.goes_left[rows]], rows[~found.goes_left[rows]]
+        goes_left, conditions = _conditions(found)
+        sides, is_last = (rows[goes_left[rows]], rows[~goes_left[rows]]), len(leaves) + 1 == count
         leaves[place : place + 1] = [
-            (f"{path} & {name}" if path else name, side, _best_split(columns, targets, side))
-            for name, side in zip(found.names, sides, strict=True)
+            (
+                f"{path} & {condition}" if path else condition,
+                side,
+                None if is_last else _best_split(columns, targets, side),
+            )
+            for condition, side in zip(conditions, sides, strict=True)
         ]
     return {path or "all": rows for path, rows, _ in leaves}
 
@@ -154,19 +163,26 @@ def _split_column(
     name: str, column: Column, rows: NDArray[np.intp], centred: NDArray[Any]
 ) -> _Split | None:
     """Find the threshold, or the one level against the rest, that explains most variance."""
-    order = np.argsort(column.numbers[rows])
-    distinct, starts, counts = np.unique(
-        column.numbers[rows][order], return_index=True, return_counts=True
-    )
-    if len(distinct) < 2:
+    order = (numbers := column.numbers[rows]).argsort()
+    numbers = numbers[order]
+    # NaN comes last, and is one value although it differs from itself.
+    changes = (numbers[1:] != numbers[:-1]) & ~np.isnan(numbers[:-1])
+    edges = np.concatenate([[True], changes, [True]]).nonzero()[0]
+    if len(edges) < 3:
         return None
-    sums = np.add.reduceat(centred[order], starts)
     if column.levels is None:
-        sums, counts = sums.cumsum(axis=0)[:-1], counts.cumsum()[:-1]
-    gains = (sums**2).sum(axis=1) * len(rows) / (counts * (len(rows) - counts))
+        counts = edges[1:-1]
+        sums = centred[order].cumsum(axis=0)[counts - 1]
+    else:
+        sums, counts = np.add.reduceat(centred[order], edges[:-1]), np.diff(edges)
+    gains = np.einsum("ij,ij->i", sums, sums) * len(rows) / (counts * (len(rows) - counts))
     i = int(gains.argmax())
-    if not gains[i] > 0:
-        return None
+    return _Split(float(gains[i]), name, column, numbers[edges[:-1]], i) if gains[i] > 0 else None
+
+
+def _conditions(split: _Split) -> tuple[NDArray[np.bool_], tuple[str, str]]:
+    """Return which rows of the whole explanation go left, and the words for both sides."""
+    name, column, distinct, i = split.name, split.column, split.distinct, split.place
     if np.isnan(distinct[i if column.levels else i + 1]):
         goes_left, names = np.isnan(column.numbers), (f"{name} is missing", f"{name} is known")
     elif column.levels is not None:
@@ -182,7 +198,7 @@ def _split_column(
             f"{name} < {text}",
             f"{name} >= {text}" + " or missing" * bool(np.isnan(distinct[-1])),
         )
-    return _Split(float(gains[i]), goes_left, names)
+    return goes_left, names
 
 
 def _short_threshold(below: float, above: float, is_date: bool) -> tuple[float, str]:

@@ -133,7 +133,7 @@ def combine(e: Explanation, other: Any, function: np.ufunc, *, reflected: bool) 
 
 
 def _operands(e: Explanation, other: Explanation) -> tuple[Any, Any]:
-    """Return the values and base values of ``other``, along the axes of ``e`` that mean the same."""
+    """Return the values and base values of ``other``, lined up with the axes of ``e``."""
     if not set(other.axes) <= set(e.axes):
         return other.values, other.base_values
     _check_same_names(e, other, other.axes.replace("r", ""))

@@ -30,6 +30,9 @@ def cluster_order(points: NDArray[Any], metric: str) -> NDArray[np.intp]:
     pending = [np.arange(len(points))]  # a stack: the leftmost unplaced cluster is on top
     while pending:
         rows = pending.pop()
+        if len(rows) == 1:
+            placed.append(rows)
+            continue
         left = points[placed[-1][-1]] if placed else None
         right = points[pending[-1][0]] if pending else None
         order, positions = _sort_along_principal_direction(points[rows], left, right)
@@ -46,14 +49,15 @@ def _sort_along_principal_direction(
     points: NDArray[np.float64], left: NDArray[np.float64] | None, right: NDArray[np.float64] | None
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Sort a cluster so that it runs from its left neighbour towards its right one."""
-    centre = points.mean(axis=0)
+    centre = points.sum(axis=0) / len(points)
     points = points - centre
-    direction = np.linalg.eigh(points.T @ points)[1][:, -1]
+    # Many clusters are two rows, whose direction needs no decomposition.
+    direction = np.linalg.eigh(points.T @ points)[1][:, -1] if len(points) > 2 else points[0]
     travel = (centre if right is None else right) - (centre if left is None else left)
     if (travel @ direction or -direction.sum()) < 0:  # alone, high values come first
         direction = -direction
     positions = points @ direction
-    order = np.argsort(positions, kind="stable")
+    order = positions.argsort(kind="stable")
     return order, positions[order]
 
 
@@ -61,7 +65,7 @@ def _best_cut(positions: NDArray[np.float64]) -> int:
     """Return the two-means split of sorted, centred numbers."""
     count = len(positions)
     sizes = np.arange(1, count)
-    gain = np.cumsum(positions)[:-1] ** 2 / (sizes * (count - sizes))
+    gain = positions.cumsum()[:-1] ** 2 / (sizes * (count - sizes))
     margin = count // 32  # bounds the depth, which single outliers would make linear
     return 1 + margin + int(gain[margin : len(gain) - margin].argmax())
 
