@@ -36,7 +36,7 @@ def format_value(value: Any) -> str:
 
 def number_format(scale: float, *, signed: bool = False) -> str:
     """Return one format for numbers up to ``scale``, which shows three digits of that."""
-    sign = "+" * signed
+    sign = "+z" if signed else "z"  # z: what rounds to zero has no minus
     if not 1e-4 <= scale < 1e12:
         return f"{sign}.3g"
     return f"{sign},.{max(0, 2 - math.floor(math.log10(scale)))}f"

@@ -154,7 +154,7 @@ def _draw_groups(
         handles.append(ax.barh(y, length, thickness * 0.94, color=shades))
         whiskers = 0 * y if e.error_std is None else rows.errors(e.error_std)
         if e.error_std is not None:
-            ax.errorbar(length, y, xerr=whiskers, fmt="none", color=canvas.ink(), lw=1)
+            canvas.whiskers(ax, length, y, whiskers)
         for value, whisker, height, shade in zip(length, whiskers, y, shades, strict=False):
             place = max(0, value + whisker), height
             size = canvas.NOTE_SIZE + (len(series) == 1)

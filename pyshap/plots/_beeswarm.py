@@ -18,6 +18,7 @@ from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._coloring import Levels, as_colormap, number_scale
 from pyshap.plots._left_out import refuse_keywords
+from pyshap.plots._placement import SpreadLabels
 from pyshap.plots.colors import BLUE, GREY, INK, RED
 
 _BINS = 200  # across the x axis: about a dot's radius each
@@ -132,8 +133,7 @@ def draw_distributions(e: Explanation, rows: prepare.Rows, look: Look, ax: Axes 
         typical = rows.errors(errors.mean(axis=0))
         place = np.full(len(heights), values.max() + 0.03 * np.ptp(values) + typical.max())
         known = slice(len(rows.shown))
-        whiskers: dict[str, Any] = {"fmt": "none", "color": canvas.ink(), "lw": 1, "capsize": 3}
-        ax.errorbar(place[known], heights[known], xerr=typical[known], **whiskers)
+        canvas.whiskers(ax, place[known], heights[known], typical[known], capsize=3)
     remark = "" if errors is None else "whiskers: \u00b1 mean standard error"
     canvas.style(ax, prepare.axis_label(e, remark=remark), look.axis_color)
     canvas.label_rows(ax, heights, labels)
@@ -248,4 +248,4 @@ def _name_levels(ax: Axes, levels: Levels, x: NDArray[Any], y: float) -> None:
         labels.append(
             ax.text(mean, y, text, color=shade, size=8.5, **options, **canvas.literal(text))
         )
-    ax.add_artist(canvas.SpreadLabels(labels))
+    ax.add_artist(SpreadLabels(labels))

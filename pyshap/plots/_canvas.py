@@ -9,19 +9,17 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib import font_manager
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
-from matplotlib.text import Text
 
+from pyshap.plots._placement import FitMargins
 from pyshap.plots.colors import INK
 
 LABEL_SIZE, NOTE_SIZE = 11, 9
 SLANT: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 _LONGEST_LABEL = 56  # characters
 _TALLEST_FIGURE = 200  # inches; matplotlib's images have a limit in pixels
-_MARGINS = ("left", "right", "bottom", "top", "wspace", "hspace")
 
 
 def open_axes(ax: Axes | None, size: tuple[float, float], *, insist: bool = False) -> Axes:
@@ -39,15 +37,7 @@ def open_axes(ax: Axes | None, size: tuple[float, float], *, insist: bool = Fals
         if len(figure.axes) <= 1 and (insist or is_default):
             figure.set_size_inches(size[0], min(size[1], _TALLEST_FIGURE))
         ax = figure.gca()
-    whole = ax.figure.figure
-    # Tight, not constrained: with a colour bar that would make plt.tight_layout() raise.
-    untouched = all(
-        getattr(whole.subplotpars, name) == mpl.rcParams[f"figure.subplot.{name}"]  # type: ignore[index]
-        for name in _MARGINS
-    )
-    in_grid = all(each.get_subplotspec() is not None for each in whole.axes)
-    if whole.get_layout_engine() is None and untouched and in_grid:
-        whole.set_layout_engine("tight")
+    FitMargins.attach(ax)
     return ax
 
 
@@ -86,6 +76,11 @@ def note(ax: Axes, text: str, xy: Any, offset: tuple[float, float] = (4, 0), **o
     """Write small text some points away from a place in the data."""
     options = {"fontsize": NOTE_SIZE + 1, "va": "center", "color": ink(), **options}
     return ax.annotate(text, xy, offset, textcoords="offset points", **options, **literal(text))
+
+
+def whiskers(ax: Axes, x: Any, y: Any, errors: Any, **options: Any) -> None:
+    """Draw a level line of one error to either side of each place."""
+    ax.errorbar(x, y, xerr=errors, fmt="none", color=ink(), lw=1, zorder=4, **options)
 
 
 def add_color_bar(ax: Axes, mappable: ScalarMappable, label: str) -> Colorbar:
@@ -156,41 +151,3 @@ def _families_for(characters: frozenset[str], own_font: str) -> tuple[str, ...]:
                 missing = rest
                 families.append(entry.name)
     return tuple(families)
-
-
-class SpreadLabels(Artist):
-    """Keeps a line of centred labels apart and inside the axes, at any size of the figure.
-
-    The labels come in order of importance; those that find no room are hidden.
-    """
-
-    zorder = -1  # drawn, and so placing the labels, before they are
-
-    def __init__(self, labels: Sequence[Text]) -> None:
-        super().__init__()
-        self._labels = [(label, label.get_position()[0]) for label in labels]
-        self.set_in_layout(False)
-
-    def draw(self, renderer: Any) -> None:
-        """Move the labels; there is nothing else to draw."""
-        assert self.axes is not None
-        box, to_pixels = self.axes.bbox, self.axes.get_xaxis_transform()
-        room, shown = box.width, []
-        for label, x in self._labels:
-            label.set_visible(True)
-            # The text's own extent, without the leader line that an annotation adds.
-            width = Text.get_window_extent(label, renderer).width + renderer.points_to_pixels(9)
-            label.set_visible(width <= room)
-            if width <= room:
-                room -= width
-                shown.append((to_pixels.transform((x, 0))[0], width, label))
-        shown.sort(key=lambda item: item[0])
-        widths = np.array([width for _, width, _ in shown])
-        packed = np.cumsum(widths) - widths / 2
-        # Labels do not overlap if their shifts from the packed places never decrease.
-        shifts = np.array([centre for centre, _, _ in shown]) - packed
-        shifts = (np.maximum.accumulate(shifts) + np.minimum.accumulate(shifts[::-1])[::-1]) / 2
-        for centre, (_, _, label) in zip(
-            packed + np.clip(shifts, box.x0, box.x0 + room), shown, strict=True
-        ):
-            label.set_x(to_pixels.inverted().transform((centre, 0))[0])

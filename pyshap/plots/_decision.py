@@ -96,9 +96,13 @@ def decision(
     ax.add_collection(LineCollection(list(paths[marked]), colors=colors[marked], lw=2.5, ls="--"))
     ax.hlines(y[1:], 0, 1, transform=ax.get_yaxis_transform(), color=y_demarc_color, lw=0.3)
     ax.axvline(base.mean(), color=GREY, lw=0.9, zorder=1)
+    errors = prepare.standard_errors(single) if len(values) == 1 else None
+    if errors is not None:
+        canvas.whiskers(ax, x[0, 1:], y[1:], rows.errors(errors)[::-1], clip_on=False)
     ax.autoscale_view()
     ax.set(xlim=xlim or ax.get_xlim(), ylim=(y[0], y[-1]))
-    canvas.style(ax, OutputScale(link, e).label(ax.xaxis), axis_color, title)
+    label = OutputScale(link, e).label(ax.xaxis) + f"\n{prepare.ERROR_NOTE}" * (errors is not None)
+    canvas.style(ax, label, axis_color, title)
     canvas.label_rows(ax, np.arange(len(labels))[::-1], labels)
     if legend_labels is not None:
         lines = [Line2D([], [], color=color) for color in colors[: len(legend_labels)]]

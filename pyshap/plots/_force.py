@@ -18,6 +18,7 @@ from pyshap.plots import _canvas as canvas
 from pyshap.plots import _prepare as prepare
 from pyshap.plots._left_out import refuse_keywords
 from pyshap.plots._output_axis import OutputScale, with_base
+from pyshap.plots._placement import SpreadLabels
 from pyshap.plots.colors import BLUE, GREY, RED
 
 _MOST_SEGMENTS = 60  # the smaller features of a wider table are drawn as one
@@ -94,7 +95,7 @@ def force(
         text = f"{label} = {scale.write(x)}"
         options: dict[str, Any] = {"ha": "center", "weight": "bold", "in_layout": False}
         texts.append(ax.text(x, 0.58, text, color=color, **options, **canvas.literal(text)))
-    ax.add_artist(canvas.SpreadLabels(texts))
+    ax.add_artist(SpreadLabels(texts))
     ax.autoscale_view()
     ax.set_ylim(-1.5 - 1.6 * bool(text_rotation), 0.95)
     canvas.style(ax, scale.label(ax.xaxis))
@@ -136,7 +137,7 @@ def _draw_line(
             label = ax.annotate(text, (x, -0.25), (x, -0.6), size=9, **look, **canvas.literal(text))
             label.set_in_layout(False)
             labels.append(label)
-    ax.add_artist(canvas.SpreadLabels(labels))
+    ax.add_artist(SpreadLabels(labels))
 
 
 def _draw_stacked(ax: Axes, e: Explanation, scale: OutputScale, colors: tuple[Any, Any]) -> None:

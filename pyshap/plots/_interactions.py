@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError
 from pyshap.explanation._layout import axis_names
@@ -54,8 +55,10 @@ def interactions(
     order = np.argsort(-np.abs(matrix).sum(axis=1), kind="stable")
     rows = prepare.Rows.choose(order, len(order), max_display, fold=False)
     labels, count = rows.labels(prepare.feature_labels(e)), len(rows.shown)
-    matrix = matrix[np.ix_(rows.shown, rows.shown)]
-    matrix = np.tril(matrix + np.tril(matrix.T, -1))
+    matrix = _both_halves(matrix, rows)
+    errors = None if "r" in e.axes else prepare.standard_errors(e)
+    # The halves of a pair are one estimate, so their errors add up as they do.
+    errors = None if errors is None else _both_halves(errors, rows)
     pairs = np.ma.masked_where(~np.tri(count, k=-1, dtype=bool), matrix)
     reach = float(np.abs(pairs.filled(0)).max()) or 1.0
 
@@ -69,6 +72,8 @@ def interactions(
     for i, j in zip(*np.tril_indices(count * (count <= _MOST_NUMBERED)), strict=True):
         dark = i != j and sum(image.to_rgba(matrix[i, j])[:3]) < 1.75
         text = prepare.write(matrix[i, j], form)
+        if errors is not None and errors[i, j]:
+            text += f"\n\u00b1{errors[i, j]:.1g}"
         shade = "white" if dark else INK
         canvas.note(ax, text, (j, i), (0, 0), ha="center", fontsize=8.5, color=shade)
     canvas.style(ax, "")
@@ -77,9 +82,14 @@ def interactions(
     ax.set_xticks(range(count), short, **canvas.SLANT, **canvas.literal(*short))
     ax.tick_params(length=0)
     ax.spines["bottom"].set_visible(False)
-    ax.text(
-        0.99, 0.97, "grey: main effects", transform=ax.transAxes, ha="right", color=canvas.ink()
-    )
+    key = "grey: main effects" + "\n\u00b1 standard error" * (errors is not None)
+    ax.text(0.99, 0.99, key, transform=ax.transAxes, ha="right", va="top", color=canvas.ink())
     what = "mean |interaction|" if "r" in e.axes else "Interaction"
     canvas.add_color_bar(ax, image, prepare.axis_label(e, f"{what} of the pair"))
     return canvas.finish(ax, show)
+
+
+def _both_halves(matrix: NDArray[Any], rows: prepare.Rows) -> NDArray[Any]:
+    """Return the lower triangle of the shown features, with the upper one added to it."""
+    matrix = matrix[np.ix_(rows.shown, rows.shown)]
+    return np.tril(matrix + np.tril(matrix.T, -1))

@@ -221,4 +221,4 @@ class Rows:
 
 def write(number: float, form: str) -> str:
     """Format a number with a true minus sign."""
-    return format(number + 0.0, form).replace("-", "\u2212")
+    return format(float(number), form).replace("-", "\u2212")

@@ -281,7 +281,7 @@ def _crowded(ticks: dict[float, str]) -> bool:
 def _tick_text(x: float, is_date: bool) -> str:
     if is_date:
         return str(np.datetime_as_string(np.datetime64(round(x * 1440), "m"), unit="auto"))
-    return prepare.write(x, ".10g")
+    return prepare.write(x, "z.10g")
 
 
 def _limit(limit: Any, e: Explanation, numbers: NDArray[Any], attribute: str) -> Any:

@@ -51,7 +51,7 @@ def waterfall(
         ax.add_patch(_arrow(start, start + step, y, 0.014 * span, color))
         canvas.note(ax, prepare.write(step, form), (right, y), color=color)
     if errors is not None:
-        ax.errorbar(ends, heights, xerr=whiskers, fmt="none", color=canvas.ink(), lw=1, zorder=4)
+        canvas.whiskers(ax, ends, heights, whiskers)
     ax.vlines(starts, heights - 1 + _HALF_HEIGHT, heights, color=GREY, lw=0.7, zorder=1)
     ax.vlines(ends[0], -len(steps) - 0.2, 0.6, color=GREY, lw=0.7, linestyles=":", zorder=1)
     ax.set_xlim(low - 0.03 * span, high + 0.13 * span)

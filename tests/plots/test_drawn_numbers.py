@@ -243,3 +243,14 @@ def test_a_row_of_a_frame_names_the_features():
 def test_common_slips_are_told_their_cure(call, cure, people):
     with pytest.raises((LookupError, TypeError, ValueError), match=cure):
         call(people.values[..., None] * [1, 2, 3], people.data)
+
+
+def test_one_sampled_row_shows_its_errors_in_decision_and_interactions():
+    e = Explanation(np.array([1.0, -2.0]), 0.5, error_std=np.array([0.25, 0.125]))
+    ax = plots.decision(e, show=False)
+    whiskers = ax.containers[0].lines[2][0].get_segments()
+    assert [line[:, 0].tolist() for line in whiskers] == [[1.25, 1.75], [-0.625, -0.375]]
+    assert "standard error" in ax.get_xlabel()
+    pairs, errors = np.array([[3.0, -0.5], [-0.5, 1.0]]), np.array([[0.3, 0.1], [0.1, 0]])
+    ax = plots.interactions(Explanation(pairs, error_std=errors, interactions=True), show=False)
+    assert [text.partition("\n")[2] for text in texts(ax)[:3]] == ["\u00b10.3", "\u00b10.2", ""]

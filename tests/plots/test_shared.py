@@ -111,6 +111,19 @@ def test_pyplot_habits_keep_working(people):
     assert plots.bar(people, show=False) is cell
 
 
+def test_margins_follow_the_figure_until_the_user_sets_them(people):
+    figure = plots.beeswarm(people, show=False).figure
+    pyplot.title("added\nlater\non")
+    for size, cropped in [((11, 5), None), ((9, 4), "tight"), ((8, 3), None)]:
+        figure.set_size_inches(size)
+        figure.savefig(io.BytesIO(), format="raw", bbox_inches=cropped)
+        drawn = figure.get_tightbbox()
+        assert (drawn.min > 0).all() and (drawn.max < size).all()
+    pyplot.subplots_adjust(left=0.7)
+    figure.savefig(io.BytesIO(), format="raw")
+    assert figure.axes[0].get_position().x0 == pytest.approx(0.7)
+
+
 def test_show_calls_pyplot(people, monkeypatch):
     calls = []
     monkeypatch.setattr(pyplot, "show", lambda: calls.append(1))
