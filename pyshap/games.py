@@ -10,15 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyshap import links
+from pyshap._checks import as_seed, positive_integer
 from pyshap._errors import DimensionError
 from pyshap.agnostic import enumeration
-from pyshap.agnostic.estimate import as_seed
 from pyshap.agnostic.model import Model
 from pyshap.agnostic.problem import Problem
 from pyshap.agnostic.query import Bools, Floats
 from pyshap.solver import LeastSquares
 from pyshap.tables import Groups
-from pyshap.utils import positive_integer
 
 __all__ = [
     "KernelFit",

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pyshap._checks import positive_integer
 from pyshap._errors import UnsupportedError
 from pyshap.tables import Table, as_table
 
@@ -31,14 +31,6 @@ def _no_clustering(name: str, *args: Any, **kwargs: Any) -> None:
         f"pyshap has no utils.{name}: it does not cluster features. To make several columns one "
         "player, give groups= to any explainer."
     )
-
-
-def positive_integer(value: Any, name: str, least: int = 1) -> int:
-    """Return a count that the user gave, or raise an error that names the argument."""
-    whole = isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()
-    if not whole or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
 
 
 def sample_positions(n_rows: int, count: int, random_state: Any = 0) -> NDArray[np.intp]:
@@ -81,7 +73,7 @@ class Summary:
     @property
     def data(self) -> Any:
         """The centres, as an array of shape (k, columns)."""
-        return self.table.numbers() if self.table.container == "sparse" else self.table.data
+        return self.table.dense
 
     @property
     def group_names(self) -> list[str]:

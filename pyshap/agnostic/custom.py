@@ -9,7 +9,7 @@ import numpy as np
 
 from pyshap._errors import InvalidMaskerError
 from pyshap.agnostic.game import CustomGame, apply_link
-from pyshap.agnostic.mixing import Players
+from pyshap.agnostic.players import Players
 from pyshap.agnostic.query import Bools, Floats, batch_rows
 from pyshap.links import Link
 from pyshap.tables import Table, as_table

@@ -11,10 +11,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from pyshap.agnostic.query import Bools, Floats
 from pyshap.solver import LeastSquares
-
-Bools = NDArray[np.bool_]
-Floats = NDArray[np.float64]
 
 # Bounds sweeps * pairs^2 * (players + 150), which the time follows: about 30 ms.
 _EFFORT = 5e8

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-Bools = NDArray[np.bool_]
-Floats = NDArray[np.float64]
+from pyshap.agnostic.query import Bools, Floats
 
 MOST_PLAYERS = 24
 _CHUNK = 2**14

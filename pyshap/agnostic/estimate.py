@@ -12,19 +12,12 @@ from pyshap.agnostic.game import Game
 from pyshap.agnostic.query import Floats, Indices, Task
 from pyshap.agnostic.schemes import PermutationSampler, all_pairs
 from pyshap.agnostic.tally import Allowance, Mean, Tally
-from pyshap.utils import positive_integer
 
-DEFAULT_SEED = 0
 DEFAULT_TOLERANCE = 0.005
 
 _LEAST_PARTS = 4  # for a mean, a slope and a spread
 _MOST_CELLS = 2**24  # parts times players, unless the user's budget asks for more
 _LEAST_FIRST_PAIRS = 512  # over all parts, so that a first standard error can be trusted
-
-
-def as_seed(seed: int | None) -> int:
-    """Return the seed to use. It is fixed by default, so that results repeat."""
-    return DEFAULT_SEED if seed is None else positive_integer(seed, "seed", least=0)
 
 
 def default_model_rows(n_players: int) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyshap._errors import ExplainerError
-from pyshap.agnostic.mixing import Players
+from pyshap.agnostic.players import Players
 from pyshap.agnostic.query import WAVE_ROWS, Bools, Floats, Indices, Mixer, Query, Task, waves
 from pyshap.links import Link, identity
 

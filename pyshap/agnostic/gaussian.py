@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from pyshap.agnostic.mixing import Players
+from pyshap.agnostic.players import Players
 from pyshap.agnostic.query import Bools, Floats, Indices, Query
 from pyshap.maskers import Gaussian
 from pyshap.maskers._conditional import finite_numbers, standardise

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyshap.agnostic.enumeration import all_coalitions, values_of_table
 from pyshap.agnostic.gaussian import solve_on
-from pyshap.agnostic.mixing import Players
+from pyshap.agnostic.players import Players
 from pyshap.agnostic.query import Bools, Floats
 from pyshap.maskers import Gaussian
 from pyshap.maskers._conditional import standardise

@@ -7,11 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pyshap._errors import ExplainerError, InvalidModelError, UnsupportedError
-
-Floats = NDArray[np.float64]
+from pyshap.agnostic.query import Floats
 
 _METHOD_SCALES = {"predict_proba": "probability", "decision_function": "margin"}
 # The keywords that make each library's `predict` skip its link.

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from pyshap._errors import DimensionError, ExplainerError, InvalidMaskerError
+from pyshap._errors import InvalidMaskerError
 from pyshap.agnostic import empirical
 from pyshap.agnostic.custom import custom_game, masked_rows
 from pyshap.agnostic.game import Game, JointGame, LinearisedGame, MeanGame, apply_link
 from pyshap.agnostic.gaussian import Draws, GaussianMixer
-from pyshap.agnostic.mixing import Players, RowMixer, mixer_for, row_bytes
+from pyshap.agnostic.inputs import as_fitted, join
+from pyshap.agnostic.mixing import RowMixer, mixer_for, row_bytes
 from pyshap.agnostic.model import Model
+from pyshap.agnostic.players import Players
 from pyshap.agnostic.query import Floats, Indices, Query, Task, answer, batch_rows, run_together
 from pyshap.links import Link, identity
 from pyshap.maskers import Empirical, Gaussian, Independent, is_marginal
@@ -27,12 +27,6 @@ T = TypeVar("T")
 Predict = Callable[[Any, int], Floats]
 
 _CHUNK_ROWS = 1024
-# Where the models that lack scikit-learn's ``feature_names_in_`` keep their columns' names.
-_NAME_ATTRIBUTES = {
-    "catboost": "feature_names_",
-    "lightgbm": "feature_name",
-    "xgboost": "feature_names",
-}
 
 
 def as_masker(masker: Any) -> Any:
@@ -85,7 +79,7 @@ class Problem:
         self.background_size: int | None = None
         if not isinstance(self.masker, (Independent, Gaussian, Empirical)):
             return
-        self.template, self._columns = _as_fitted(self.masker.table, model.owner)
+        self.template, self._columns = as_fitted(self.masker.table, model.owner)
         if isinstance(self.masker, Gaussian):
             gaussian = self.masker.columns(self._columns)
             self._draws = Draws(gaussian, self.template, seed)
@@ -133,7 +127,7 @@ class Problem:
         """Return `output_shape`, asking the model if a masker function left it open."""
         if self.output_shape is not None or rows.n_rows == 0:
             return self.output_shape or ()
-        probe = masked_rows(self.masker, np.ones(rows.n_columns, bool), _cells(rows.rows([0]))[0])
+        probe = masked_rows(self.masker, np.ones(rows.n_columns, bool), rows.rows([0]).dense[0])
         return self.model.outputs(probe.native, probe.n_rows).shape[1:]
 
     def run(
@@ -154,29 +148,13 @@ class Problem:
             if self.template is None:
                 games: Iterator[Game] = (
                     custom_game(self.masker, row, x, players, predict, self.link, batch_size)
-                    for row, x in enumerate(_cells(chunk))
+                    for row, x in enumerate(chunk.dense)
                 )
                 results = run_together(map(work, games), lambda queries: [], 1)
             else:
                 results = self._run_chunk(chunk, work, players, predict, outputs, batch_size)
             for row, result in results:
                 yield span.start + row, result
-
-    def _with_background(self, rows: Table) -> Table:
-        """Return the rows and then the background, in one table that the model takes."""
-        assert self.template is not None
-        both = self.template.prepend(rows)
-        if not rows.container == both.container == "pandas" or _same_dtypes(both, self.template):
-            return both
-        # Keeping a None or an NA may have taken another dtype, as in a frame made of one request.
-        # A model that refuses it has no output of its own to match: the cell just means missing.
-        plain = self.template.prepend(as_table({j: rows.column(j) for j in range(rows.n_columns)}))
-        if not _same_dtypes(both, plain):
-            try:
-                self._whole_outputs(both)
-            except ExplainerError:
-                return plain
-        return both
 
     def _run_chunk(
         self,
@@ -192,7 +170,9 @@ class Problem:
         if self._draws is not None:
             mixer = GaussianMixer(self._draws, rows, players)
         else:
-            mixer = mixer_for(self._with_background(rows), rows.n_rows, players)
+            assert self.template is not None
+            both = join(rows, self.template, self._whole_outputs)
+            mixer = mixer_for(both, rows.n_rows, players)
             if isinstance(self.masker, Empirical):
                 neighbours = empirical.Neighbours(self.masker, self._columns, mixer, self.weights)
         limit = batch_rows(mixer.row_bytes, batch_size)
@@ -213,46 +193,3 @@ class Problem:
             answer, mixer=mixer, predict=predict, rows=limit
         )
         return run_together((work(game(row)) for row in range(rows.n_rows)), evaluate, limit)
-
-
-def _cells(rows: Table) -> Any:
-    return rows.numbers() if rows.container == "sparse" else rows.data
-
-
-def _same_dtypes(frame: Table, other: Table) -> bool:
-    return list(frame.native.dtypes) == list(other.native.dtypes)
-
-
-def _fitted_names(owner: Any) -> list[str]:
-    library = type(owner).__module__.partition(".")[0]
-    names = getattr(owner, "feature_names_in_", None)
-    if names is None and library in _NAME_ATTRIBUTES:
-        names = getattr(owner, _NAME_ATTRIBUTES[library], None)
-        names = names() if callable(names) else names
-    return [] if names is None else [str(name) for name in names]
-
-
-def _as_fitted(background: Table, owner: Any) -> tuple[Table, tuple[int, ...] | None]:
-    """Return a copy of the background as the model was fitted, and where its columns were."""
-    table = background.rows(np.arange(background.n_rows))
-    names = _fitted_names(owner)
-    if not names or table.container == "sparse":
-        return table, None
-    # The names may be invented, or those of columns that the model makes for itself.
-    with suppress(DimensionError):
-        table = table.align(names, len(names))
-    # scikit-learn has names only if it was fitted on a frame, whereas LightGBM invents some.
-    is_sklearn = type(owner).__module__.startswith("sklearn.")
-    if is_sklearn and table.container in ("array", "record") and "pandas" in sys.modules:
-        return _as_frame(table.align(None, len(names)), names), table.source_columns
-    return table, table.source_columns
-
-
-def _as_frame(table: Table, names: list[str]) -> Table:
-    import pandas as pd
-
-    frame = pd.DataFrame(table.native, columns=names).infer_objects()
-    for j, kind in enumerate(table.kinds):
-        if kind == "text" and table.spells_missing:  # the inferred dtype would turn None into NaN
-            frame.isetitem(j, pd.Series(table.column(j), dtype=object))
-    return as_table(frame)

@@ -14,9 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap.agnostic.design import similarity_by_distance, size_shares, spread_pairs
+from pyshap.agnostic.query import Floats
 from pyshap.solver import LeastSquares
-
-Floats = NDArray[np.float64]
 
 # All residuals cost as much as the masking, and many games together need only a few each.
 _FEW_RESIDUALS = 48

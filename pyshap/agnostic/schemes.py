@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap.agnostic.enumeration import MOST_PLAYERS, Enumeration
+from pyshap.agnostic.query import Floats
 from pyshap.agnostic.regression import Regression
-
-Floats = NDArray[np.float64]
 
 # Above this the fit, cubic in the players, costs more than it saves.
 MOST_REGRESSION_PLAYERS = 1024

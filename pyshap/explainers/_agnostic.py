@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from pyshap import links
+from pyshap._checks import as_seed, positive_integer
 from pyshap._progress import Progress
-from pyshap.agnostic.estimate import Estimate, as_seed
+from pyshap.agnostic.estimate import Estimate
 from pyshap.agnostic.game import Game
 from pyshap.agnostic.model import Model
 from pyshap.agnostic.problem import Problem, as_masker
@@ -18,14 +19,6 @@ from pyshap.agnostic.query import Floats, Task
 from pyshap.explainers._base import Explainer
 from pyshap.explainers._results import Results, allocate, output_labels, select_outputs
 from pyshap.tables import Groups, as_table
-from pyshap.utils import positive_integer
-
-
-def as_tolerance(tol: float) -> float:
-    """Check the option ``tol``."""
-    if not 0 <= tol < np.inf:
-        raise ValueError(f"tol must be a number that is not negative, not {tol!r}.")
-    return float(tol)
 
 
 class AgnosticExplainer(Explainer):

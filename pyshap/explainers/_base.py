@@ -8,6 +8,7 @@ from types import MethodType
 from typing import Any
 
 from pyshap import links
+from pyshap._checks import refuse_unknown
 from pyshap._errors import UnsupportedError
 from pyshap.explanation import Explanation
 
@@ -69,8 +70,7 @@ class Explainer(metaclass=_Chooser):
         **kwargs: Any,
     ) -> None:
         # Only subclasses get here, and they need not; ``Explainer(...)`` itself goes to `choose`.
-        if kwargs:
-            raise TypeError(f"{type(self).__name__} has no option {next(iter(kwargs))!r}.")
+        refuse_unknown(self, kwargs)
         vars(self).update(
             model=model,
             masker=masker,

@@ -66,6 +66,7 @@ def choose(
     explainer = explainer_class(algorithm)(model, masker, **options)
     if algorithm in ("exact", "kernel"):
         explainer._drops_single_output = True
+    if algorithm == "exact":
         explainer._samples_if_needed = automatic
     chosen: Explainer = explainer
     return chosen

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pyshap._checks import positive_integer
 from pyshap._errors import UnsupportedError
 from pyshap._partitioned import by_partition
 from pyshap.agnostic.enumeration import MOST_PLAYERS, all_coalitions, interactions_of_table
@@ -18,7 +19,6 @@ from pyshap.agnostic.schemes import KernelSampler
 from pyshap.explainers._agnostic import AgnosticExplainer
 from pyshap.explainers._results import Results
 from pyshap.explanation import Explanation
-from pyshap.utils import positive_integer
 
 DEFAULT_MAX_EVALS = 100_000
 

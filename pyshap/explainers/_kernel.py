@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from pyshap._checks import as_tolerance, positive_integer
 from pyshap._partitioned import by_partition
 from pyshap.agnostic.estimate import DEFAULT_TOLERANCE, Budget, Estimate, estimate
 from pyshap.agnostic.game import Game
 from pyshap.agnostic.query import Bools, Floats, Task
 from pyshap.agnostic.schemes import KernelSampler
-from pyshap.explainers._agnostic import AgnosticExplainer, as_tolerance
+from pyshap.explainers._agnostic import AgnosticExplainer
 from pyshap.explainers._results import Results
 from pyshap.explanation import Explanation
 from pyshap.tables import Groups
-from pyshap.utils import positive_integer
 
 Selection = Callable[[Floats, Floats], Bools]
 

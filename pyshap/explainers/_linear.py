@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyshap import links
+from pyshap._checks import as_seed, positive_integer
 from pyshap._errors import (
     InvalidFeaturePerturbationError,
     InvalidMaskerError,
@@ -16,10 +17,9 @@ from pyshap._errors import (
     UnsupportedError,
 )
 from pyshap._partitioned import by_partition
-from pyshap.agnostic.estimate import as_seed
 from pyshap.agnostic.linear import BATCHES, ConditionalLinear
-from pyshap.agnostic.mixing import Players
 from pyshap.agnostic.model import Model
+from pyshap.agnostic.players import Players
 from pyshap.agnostic.query import Floats
 from pyshap.explainers._base import Explainer
 from pyshap.explainers._results import Results, allocate, output_labels, select_outputs
@@ -27,9 +27,8 @@ from pyshap.explanation import Explanation
 from pyshap.importers.linear import read_linear
 from pyshap.maskers import Gaussian, Independent, is_marginal
 from pyshap.maskers._conditional import finite_numbers
-from pyshap.maskers._marginal import is_mean_and_covariance
+from pyshap.maskers._marginal import is_mean_and_covariance, mean_and_covariance
 from pyshap.tables import Groups, Table, as_table
-from pyshap.utils import positive_integer
 
 _CHUNK_CELLS = 2**20
 _IS_CONDITIONAL = {
@@ -245,7 +244,7 @@ def _as_masker(masker: Any, feature_perturbation: str | None) -> Independent | G
     if conditional:
         return Gaussian(masker)
     if is_mean_and_covariance(masker):
-        return Independent(masker["mean"] if isinstance(masker, dict) else masker[0])
+        return Independent(mean_and_covariance(masker)[0])
     if not is_marginal(masker):
         raise InvalidMaskerError(
             "LinearExplainer needs background data, (mean, cov) or a Gaussian masker. Other "

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from pyshap import links
+from pyshap._checks import positive_integer, refuse_unknown
 from pyshap._errors import UnsupportedError
 from pyshap._partitioned import by_partition
 from pyshap.agnostic.estimate import Budget, Estimate, estimate
@@ -16,7 +17,6 @@ from pyshap.agnostic.schemes import PermutationSampler
 from pyshap.explainers._agnostic import AgnosticExplainer
 from pyshap.explanation import Explanation
 from pyshap.tables import Groups
-from pyshap.utils import positive_integer
 
 DEFAULT_MAX_EVALS = 500
 _CALL_OPTIONS = ("max_evals", "main_effects", "error_bounds", "batch_size", "outputs", "silent")
@@ -54,8 +54,7 @@ class PermutationExplainer(AgnosticExplainer):
         groups: Groups | None = None,
         **call_args: Any,
     ) -> None:
-        if unknown := sorted(set(call_args).difference(_CALL_OPTIONS)):
-            raise TypeError(f"{type(self).__name__} has no option {unknown[0]!r}.")
+        refuse_unknown(self, call_args, _CALL_OPTIONS)
         self._call_args = call_args
         super().__init__(
             model,
@@ -165,8 +164,7 @@ class SamplingExplainer(AgnosticExplainer):
         """
         if y is not None:
             raise UnsupportedError("SamplingExplainer explains outputs, not losses; leave y out.")
-        if unknown := sorted(set(options).difference(_CALL_OPTIONS[1:])):
-            raise TypeError(f"SamplingExplainer has no option {unknown[0]!r}.")
+        refuse_unknown(self, options, _CALL_OPTIONS[1:])
         bounds = options.pop("error_bounds", False)
         return self._explain(X, partial(self._work, nsamples), **options).explanation(bounds)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError, UnsupportedError
 from pyshap._trees.output import memory_bytes
-from pyshap.agnostic.mixing import Players
+from pyshap.agnostic.players import Players
 from pyshap.explainers._columns import UserOrder, group_data
 from pyshap.explanation import Explanation
 from pyshap.tables import Table

@@ -9,10 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pyshap._checks import positive_integer
 from pyshap._errors import InvalidMaskerError
-from pyshap.maskers._marginal import Masker, as_background, is_mean_and_covariance
+from pyshap.maskers._marginal import (
+    Masker,
+    as_background,
+    is_mean_and_covariance,
+    mean_and_covariance,
+)
 from pyshap.tables import Table, as_table, resolve_groups
-from pyshap.utils import positive_integer
 
 Floats = NDArray[np.float64]
 
@@ -63,7 +68,7 @@ class Gaussian(Masker):
         if is_mean_and_covariance(data):
             if weights is not None:
                 raise InvalidMaskerError("Weights need rows of data, not a mean and a covariance.")
-            mean, cov = (data["mean"], data["cov"]) if isinstance(data, dict) else data
+            mean, cov = mean_and_covariance(data)
             table = as_table(mean)
             self.mean = finite_numbers(table, "the mean")[0].copy()
             self.cov = np.array(cov, np.float64)

@@ -93,6 +93,11 @@ def is_mean_and_covariance(masker: Any) -> bool:
     )
 
 
+def mean_and_covariance(pair: Any) -> tuple[Any, Any]:
+    """Unpack what `is_mean_and_covariance` accepts."""
+    return (pair["mean"], pair["cov"]) if isinstance(pair, dict) else pair
+
+
 def is_marginal(masker: Any) -> bool:
     """Tell whether `masker` is plain data, a `kmeans` result or an `Independent` masker."""
     if isinstance(masker, Masker):

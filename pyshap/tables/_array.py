@@ -83,7 +83,7 @@ class ArrayTable(Table):
         return np.take_along_axis(self.native, picks, axis=0)
 
     def prepend(self, rows: Table) -> Table:
-        top = rows.numbers() if rows.container == "sparse" else rows.data
+        top = rows.dense
         if self.native.dtype == OBJECT:
             top = top.astype(object)
             for j in range(self.n_columns):

@@ -169,6 +169,11 @@ class Table(ABC):
             cells[:, j] = column
         return cells
 
+    @property
+    def dense(self) -> Any:
+        """`data`, with zeros for the absent entries of a sparse matrix."""
+        return self.numbers() if self.container == "sparse" else self.data
+
     def numbers(
         self,
         dtype: DTypeLike | None = None,
