@@ -136,9 +136,9 @@ class Inputs:
 
     def _numbers(self, table: Table) -> NDArray[Any]:
         replace = {index: _codes_of(table, index, codes) for index, codes in self._codes.items()}
-        return self._with(table, replace)
+        return self._matrix(table, replace)
 
-    def _with(self, table: Table, replace: dict[int, Any], dtype: Any = None) -> NDArray[Any]:
+    def _matrix(self, table: Table, replace: dict[int, Any], dtype: Any = None) -> NDArray[Any]:
         return table.numbers(dtype, replace=replace, absent=np.nan if self.absent_is_missing else 0)
 
     def _label(self, index: int) -> str:

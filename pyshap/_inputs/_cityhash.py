@@ -17,7 +17,12 @@ def level_hash(text: bytes) -> int:
     """Return the hash as a signed 32-bit number, as CatBoost stores it."""
     size = len(text)
     by_size = _tiny if size <= 16 else _short if size <= 32 else _medium if size <= 64 else _long
-    return (by_size(text, size) + 2**31) % 2**32 - 2**31
+    return signed(by_size(text, size))
+
+
+def signed(number: int) -> int:
+    """Return the low 32 bits as a signed number. CatBoost's files spell hashes both ways."""
+    return (number + 2**31) % 2**32 - 2**31
 
 
 def text_with_hash(wanted: int) -> bytes:

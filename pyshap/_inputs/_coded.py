@@ -98,7 +98,7 @@ class CodedInputs(Inputs):
     def _numbers(self, table: Table) -> NDArray[Any]:
         if table.container in ("array", "sparse") and _holds_only_numbers(table):
             narrow = self.narrows_integers and table.native.dtype.kind in "iu"
-            return self._with(table, {}, np.float32 if narrow else None)
+            return self._matrix(table, {}, np.float32 if narrow else None)
         replace = {
             index: self._column(table, index, codes)
             for index, codes in self._codes_by_column(table).items()
@@ -107,7 +107,7 @@ class CodedInputs(Inputs):
             for index, kind in enumerate(table.kinds):
                 if kind == "category":
                     replace[index] = _own_codes(table, index)
-        return self._with(table, replace)
+        return self._matrix(table, replace)
 
     def _codes_by_column(self, table: Table) -> Mapping[int, _Codes]:
         if not self.level_lists:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap._inputs._base import REFUSED, Combination, Inputs, first_cell_read_as, translate
-from pyshap._inputs._cityhash import level_hash
+from pyshap._inputs._cityhash import level_hash, signed
 from pyshap._inputs._statistics import Statistics
 from pyshap.tables import Table
 
@@ -36,7 +36,7 @@ class HashedInputs(Inputs):
     ) -> None:
         super().__init__(n_inputs, **rules)
         self.one_hot = {
-            int(index): [(int(value) + 2**31) % 2**32 - 2**31 for value in hashes]
+            int(index): [signed(int(value)) for value in hashes]
             for index, hashes in one_hot.items()
         }
         self._check_indices(self.one_hot)
@@ -99,7 +99,7 @@ class HashedInputs(Inputs):
                     f"Column {self._label(index)} holds {cell!r:.60}, but CatBoost takes only text "
                     "and integers as levels. Spell such cells as they were spelled in training."
                 )
-        return self._with(table, replace, np.float64 if replace else None)
+        return self._matrix(table, replace, np.float64 if replace else None)
 
     def to_state(self) -> dict[str, Any]:
         """Return the rules as nested dicts and lists of JSON values and numeric arrays."""

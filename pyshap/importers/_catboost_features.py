@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from pyshap._errors import InvalidModelError
 from pyshap._inputs import HashedInputs
+from pyshap._inputs._cityhash import signed
 from pyshap._inputs._statistics import Statistics
 from pyshap._lookup import ABOVE, ABOVE_OR_NAN, EQUAL, LEVEL
 from pyshap.importers import _routing
@@ -131,7 +132,7 @@ def _element(
         return test, feature["flat_feature_index"], border
     place = categories[element["cat_feature_index"]]["flat_feature_index"]
     if kind == "cat_feature_exact_value":
-        return EQUAL, place, (element["value"] + 2**31) % 2**32 - 2**31
+        return EQUAL, place, signed(element["value"])
     require(kind == "cat_feature_value", f"{kind} is no element of a combination")
     return LEVEL, place, 0
 

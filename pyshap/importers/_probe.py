@@ -1,7 +1,6 @@
 """The check of an imported forest against the model's own output."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,20 +62,19 @@ def _probe_rows(forest: Forest) -> NDArray[np.float64]:
     rows = np.zeros((n_rows, inputs.n_inputs))
     draw = np.random.default_rng(0).random
 
-    def pick(items: Any, count: int) -> NDArray[Any]:  # several times faster than Generator.choice
-        places = (draw(count) * (items if isinstance(items, int) else len(items))).astype(np.intp)
-        return places if isinstance(items, int) else np.asarray(items)[places]
+    def below(end: int, count: int) -> NDArray[np.intp]:  # faster than Generator.integers
+        return (draw(count) * end).astype(np.intp)
 
     if forest.n_trees and rows.size:
         # Where splits share a cell the last one wins, so roots, which every row meets, come last.
-        anywhere = pick(len(forest.left), min(_MAX_NODES, 6 * rows.size))
-        roots = pick(forest.tree_start[:-1], min(rows.size // 4, 4 * forest.n_trees))
+        anywhere = below(len(forest.left), min(_MAX_NODES, 6 * rows.size))
+        roots = forest.tree_start[below(forest.n_trees, min(rows.size // 4, 4 * forest.n_trees))]
         nodes = np.concatenate([anywhere, roots])
         column = forest.column[nodes]
         # Nodes that no root reaches are not validated.
         splits = (forest.left[nodes] != -1) & (column >= 0) & (column < forest.n_columns)
         nodes, column = nodes[splits], column[splits]
-        cells = pick(n_rows, len(nodes)), inputs.column_input[column]
+        cells = below(n_rows, len(nodes)), inputs.column_input[column]
         rows[cells] = _values_near(forest, nodes, draw(len(nodes)))
 
     odd = [0.0]
@@ -86,11 +84,11 @@ def _probe_rows(forest: Forest) -> NDArray[np.float64]:
         edges = np.array([forest.marker_low, forest.marker_high])
         odd += [*edges, *np.nextafter(edges, [-np.inf, np.inf])]
     half = rows[n_rows // 2 :].reshape(-1)
-    half[pick(half.size, half.size // 4)] = pick(odd, half.size // 4)
+    half[below(half.size, half.size // 4)] = np.array(odd)[below(len(odd), half.size // 4)]
     for index, known in inputs.level_numbers().items():
         # CatBoost has no missing level.
         stays = np.isnan(rows[:, index]) & (index in inputs.levels)
-        rows[~stays, index] = pick(known, n_rows)[~stays]
+        rows[~stays, index] = known[below(len(known), n_rows)][~stays]
     return rows.clip(-_LARGEST, _LARGEST, out=rows)
 
 

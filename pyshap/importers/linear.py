@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap._errors import InvalidModelError
-from pyshap.importers.pipeline import Transform, split_pipeline
+from pyshap.importers._transform import Transform
+from pyshap.importers.pipeline import split_pipeline
 from pyshap.tables import Table, as_table
 
 Floats = NDArray[np.float64]

@@ -1,4 +1,5 @@
 import gc
+import itertools
 import os
 import pickle
 import subprocess
@@ -84,6 +85,15 @@ def test_overridden_prediction_is_noticed(numbers):
         import_model(Shifted().fit(*numbers))
 
 
+def test_prediction_replaced_in_a_forest_or_a_member_is_noticed(numbers):
+    model = ensemble.RandomForestRegressor(2, random_state=0).fit(*numbers)
+    for own in (model, model.estimators_[1]):
+        own.predict = lambda X, **options: np.zeros(len(X))
+        with pytest.raises(InvalidModelError, match="misreads"):
+            import_model(model)
+        del own.predict
+
+
 FAULTS = {
     "one step up": lambda forest: {"threshold": np.nextafter(forest.threshold, np.inf)},
     "one step down": lambda forest: {"threshold": np.nextafter(forest.threshold, -np.inf)},
@@ -93,10 +103,12 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("library", MAKERS)
+@pytest.mark.parametrize(
+    ("library", "fault"),
+    [*itertools.product(MAKERS, FAULTS), *(("forest", own) for own in FAULTS if own != "levels")],
+)
 def test_probe_catches_each_kind_of_import_fault(numbers, shops, library, fault):
-    model = MAKERS[library]()
+    model = MAKERS.get(library, lambda: ensemble.RandomForestRegressor(6, random_state=0))()
     if fault != "levels" and library == "catboost":
         model = cat()
     source = _table._importer_of(model).read(model.fit(*shops if fault == "levels" else numbers))
