@@ -14,8 +14,8 @@ from timing import best_of, capped, within
 FEW_ROWS = 500
 # Of the largest value. Some peers compute in float32.
 AGREEMENT = 1e-4
-# A peer has lost once one call takes that many times the best peer's time, and a second more.
-LOST = 1.25
+# A peer has lost once a call takes this many seconds longer than the fastest peer needs.
+SLACK = 1
 # From this many rows on, every peer's cost per row is flat.
 MANY_ROWS = 100_000
 
@@ -66,7 +66,7 @@ class Contest:
     def enter(self, name, build, first, is_flat, cap):
         """Time a peer in a process of its own, and return what `record` was given."""
         # Until a peer has confirmed the values, even a slow one is needed for that.
-        limit = 1 + LOST * fastest(self.result)[1] if is_confirmed(self.result) else cap
+        limit = fastest(self.result)[1] + SLACK if is_confirmed(self.result) else cap
         call = partial(time_peer, build, first, self.result["rows"], is_flat, limit)
         self.record(name, outcome := capped(call, cap))
         return outcome

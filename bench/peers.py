@@ -20,6 +20,10 @@ def _library(model):
     return type(model).__module__.partition(".")[0]
 
 
+def _has_classes(model):
+    return len(getattr(model, "classes_", ())) > 2
+
+
 def _like_shap(explainer, interactions):
     return explainer.shap_interaction_values if interactions else explainer.shap_values
 
@@ -36,6 +40,8 @@ def ours(model, background, interactions):
 def _shap(model, background, interactions):
     import shap
 
+    if background is None and not interactions and _library(model) == "catboost":
+        return None  # it only calls CatBoost's own, and on every core
     if background is not None:
         background = shap.maskers.Independent(background, max_samples=background.shape[0])
     explain = _like_shap(shap.TreeExplainer(model, background), interactions)
@@ -69,6 +75,9 @@ def _own(model, background, interactions):
 def _woodelf(model, background, interactions):
     from woodelf.explainer import WoodelfExplainer
 
+    if _has_classes(model):
+        return None  # it explains only one of them
+
     def framed(X):
         return None if X is None else pd.DataFrame(X).rename(columns=str)
 
@@ -79,7 +88,7 @@ def _woodelf(model, background, interactions):
 def _shapiq(model, background, interactions):
     import shapiq
 
-    if interactions or len(getattr(model, "classes_", ())) > 2:
+    if interactions or _has_classes(model):
         return None  # it explains one class at a time, and has no matrix of interactions
     game = {} if background is None else {"mode": "interventional", "reference_dataset": background}
     explainer = shapiq.TreeExplainer(model, backend="shapiq", **game)
@@ -107,5 +116,5 @@ def runner(build, model, background=None, interactions=False):
 
 
 def is_flat(name, model):
-    """CatBoost, which shap calls too, prepares every tree before the first row."""
-    return PEERS[name].flat and (_library(model) != "catboost" or name == "shapiq")
+    """CatBoost prepares every tree before the first row."""
+    return PEERS[name].flat and (name, _library(model)) != ("own library", "catboost")

@@ -82,7 +82,7 @@ def main():
     )
     parser.add_argument("parts", nargs="*", choices=[*parts("", 0), "none"], help="all by default")
     parser.add_argument("--data", required=True)
-    parser.add_argument("--cap", type=float, default=40, help="seconds for a peer on one workload")
+    parser.add_argument("--cap", type=float, default=60, help="seconds for a peer on one workload")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
     RESULTS.mkdir(parents=True, exist_ok=True)

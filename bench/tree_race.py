@@ -97,8 +97,8 @@ def run(race, folder, cap):
     contest = Contest(race.name, race.rows, race.goal, *ours)
     for name, peer in peers.PEERS.items():
         contest.enter(name, peers.runner(peer.build, *game), first, peers.is_flat(name, model), cap)
-    if is_disputed(contest.result) and race.background and X.shape[1] <= 12:
-        # Peers can round a threshold otherwise than the model; its own predictions settle it.
-        exact = pyshap.ExactExplainer(model.predict, background).shap_values(X[:2])
-        contest.compare("enumeration", exact)
+        if is_disputed(contest.result) and race.background and X.shape[1] <= 12:
+            # Peers can round a threshold otherwise than the model; its own predictions settle it.
+            exact = pyshap.ExactExplainer(model.predict, background).shap_values(X[:2])
+            contest.compare("enumeration", exact)
     yield contest.result

@@ -62,7 +62,7 @@ def test_a_peer_is_cut_short_only_once_another_agrees(monkeypatch):
     race.record("right", (8.0, np.ones(2)))
     assert not contest.is_disputed(race.result)
     assert contest.fastest(race.result) == ("wrong", 2.0)
-    assert race.enter("next", None, None, True, 40) == "limit 3.5"
+    assert race.enter("next", None, None, True, 40) == "limit 3.0"
 
 
 @pytest.mark.parametrize(
