@@ -30,6 +30,14 @@ def test_summarise(benchmark, explanation, method):
     benchmark(getattr(explanation, method))
 
 
+@pytest.mark.parametrize("rows", [100, 100_000])
+@pytest.mark.parametrize("operation", ["cohorts", "hclust"])
+def test_group(benchmark, operation, rows):
+    data = np.random.default_rng(0).normal(size=(rows, len(NAMES)))
+    e = Explanation(np.tanh(data), data=data)
+    benchmark.pedantic(getattr(e, operation), [5] * (operation == "cohorts"), rounds=2)
+
+
 def test_save(benchmark, explanation, tmp_path):
     benchmark.pedantic(explanation.save, [tmp_path / "file"], rounds=2)
 

@@ -15,10 +15,11 @@ import pyarrow.compute as pc
 
 _FIRST_ROWS = 100  # the header is among these
 _TOTAL = r"((grand |sub)?totals?|sum):?"
-_NOT_TEXT = {
+_OTHER_FORMATS = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "a workbook",
     b"ARRO": "an Arrow file",
+    b'[{"': "JSON",
 }
 # Every cell comes as text, and only a cell that a short row lacks is null. The quote is fixed and
 # comments are off, since a wrong guess at either would silently swallow rows.
@@ -83,8 +84,9 @@ def open_file(path: Path, encoding: str) -> DataFile:
         opening = file.read(4)
     if not opening:
         raise ValueError(f"{path} is empty.")
-    if opening in _NOT_TEXT:
-        raise ValueError(f"{path} is {_NOT_TEXT[opening]}. Save it as CSV or Parquet.")
+    for signature, kind in _OTHER_FORMATS.items():
+        if opening.startswith(signature):
+            raise ValueError(f"{path} is {kind}. Save it as CSV or Parquet.")
     return _ParquetFile(path) if opening == b"PAR1" else _CsvFile(path, encoding)
 
 
@@ -205,6 +207,8 @@ def _cause(message: str) -> str:
     """Keep DuckDB's account of the fault, and replace its advice on options that we lack."""
     line = re.search(r"Line: (\d+)", message)
     where = f"line {line[1]}" if line else "it"
+    if "latin-1 encoded" in message:
+        return "it has signs that latin-1 lacks, such as Windows' euro. Save it as UTF-8."
     if "Invalid unicode" in message or "encoded" in message:
         return f"{where} is in another encoding. Save it as UTF-8, or give --encoding."
     if "unterminated quote" in message:

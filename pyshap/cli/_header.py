@@ -52,6 +52,7 @@ def find_layout(
 def _key(name: str) -> str:
     """Return what stays of a name in any case and spacing. LightGBM writes spaces as "_"."""
     plain = unicodedata.normalize("NFKC", name).strip("\ufeff").casefold()
+    plain = plain.removeprefix("# ")  # numpy writes the header as a comment
     return " ".join(plain.replace("_", " ").split())
 
 
@@ -92,7 +93,8 @@ def _find(file: DataFile, labels: list[str], names: Sequence[str], *, needed: bo
         else:
             missing.append(name)
     if missing and needed:
-        hint = " No delimiter fits all rows: look for a stray quote." * (len(labels) == 1)
+        hint = " Split the cells by commas, semicolons or tabs, or look for a stray quote."
+        hint *= len(labels) == 1
         raise ValueError(
             f"{file.path} lacks the column{'s' * (len(missing) > 1)} {quote(missing)}. "
             f"Its header reads {quote([label[:40] for label in labels])}.{hint}"

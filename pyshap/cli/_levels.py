@@ -1,7 +1,7 @@
 """Category levels as files spell them: padded, in another case, or as "3.0" for 3."""
 
 import unicodedata
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -29,10 +29,10 @@ class LevelReader:
         known: Callable[[str], Any],
         dtype: Any,
         takes_numbers: bool,
-        missing_words: Container[str] = MISSING_WORDS,
+        has_missing: bool = True,
     ) -> None:
         self._known, self._dtype, self._takes_numbers = known, dtype, takes_numbers
-        self._missing_words = missing_words
+        self._has_missing = has_missing
         self.unseen: dict[str, None] = {}
 
     def read(self, cells: Any) -> Any:
@@ -49,8 +49,10 @@ class LevelReader:
     def _level(self, text: str) -> Any:
         if (level := self._known(text)) is not None:
             return level
-        if text.strip().lower() in self._missing_words:
+        if self._has_missing and text.strip().lower() in MISSING_WORDS:
             return None
+        if not text.strip():
+            raise ValueError("is empty, but CatBoost has no missing level. Fill it as in training")
         number = _number(text)
         if number is None and self._dtype != pa.string():
             raise ValueError("is no number, but the model's levels for this column are numbers")
@@ -108,7 +110,7 @@ def reader_of_hashes(hashes: set[float]) -> LevelReader:
         return next((own for own in spellings if level_hash(own.encode()) in hashes), None)
 
     # CatBoost has no missing level and keeps only the levels that it tests, so "?" may be one.
-    return LevelReader(known, pa.string(), takes_numbers=True, missing_words={""})
+    return LevelReader(known, pa.string(), takes_numbers=True, has_missing=False)
 
 
 def _bare(text: str) -> str:

@@ -68,10 +68,11 @@ def _totals(base: Any, values: Any) -> Columns:
 
 
 def _all_cells(features: Any) -> Any:
-    """Return the columns end to end: as numbers, or as text if any of them is text."""
+    """Return the columns end to end: as numbers, or as text if any holds text or dates."""
     columns = [column.combine_chunks() for column in features.columns]
     columns = [own.dictionary_decode() if hasattr(own, "indices") else own for own in columns]
-    dtype = pa.string() if any(own.type == pa.string() for own in columns) else pa.float64()
+    is_text = any(own.type == pa.string() or pa.types.is_temporal(own.type) for own in columns)
+    dtype = pa.string() if is_text else pa.float64()
     return pa.concat_arrays([own.cast(dtype, safe=False) for own in columns])
 
 

@@ -58,6 +58,7 @@ def style(ax: Axes, xlabel: str, color: Any = INK, title: str | None = None) -> 
     """Give the axes the look that all plots share."""
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(ink(color))
+    ax.spines[:].set_in_layout(False)  # the labels reach further, and measuring spines is slow
     ax.tick_params(colors=ink(color), labelsize=LABEL_SIZE - 1)
     ax.set_xlabel(xlabel, fontsize=LABEL_SIZE, color=ink(color), **literal(xlabel))
     if title is not None:

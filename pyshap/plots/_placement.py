@@ -18,8 +18,9 @@ _MARGINS = ("left", "right", "bottom", "top", "wspace", "hspace")
 class FitMargins(Artist):
     """Gives a figure the tight layout, until the user sets margins or a layout engine.
 
-    As the figure's own engine it would make ``savefig`` draw twice, which adds a quarter to a
-    plot's time. The constrained layout would make ``tight_layout()`` raise beside a colour bar.
+    As the figure's own engine it would make ``savefig`` draw twice, and override
+    ``subplots_adjust``. The constrained layout would make ``tight_layout()`` raise beside a
+    colour bar.
     """
 
     zorder = -np.inf

@@ -32,12 +32,7 @@ def as_explanation(
     output_names: Any = None,
 ) -> Explanation:
     """Accept an Explanation, or the arrays of shap's older calls. What is given overrides."""
-    if isinstance(values, Mapping | Cohorts) or values is None:
-        raise TypeError(f"This plot takes an Explanation or an array, not {type(values).__name__}.")
-    if isinstance(values, list) and values and isinstance(values[0], Explanation):
-        raise TypeError(
-            "Join a list of explanations with Explanation.concatenate, or give bar a dict of them."
-        )
+    _check_type(values)
     if isinstance(values, list) and values and np.ndim(values[0]) > 1:
         values = np.stack(values, axis=-1)  # an array per class
     if isinstance(features, list) and all(isinstance(name, str) for name in features):
@@ -66,6 +61,17 @@ def as_explanation(
     if e.values.dtype.kind not in "biuf" or not np.isfinite(e.values.sum()):
         raise ValueError("The values to plot must be finite numbers.")
     return e
+
+
+def _check_type(values: Any) -> None:
+    if isinstance(values, Mapping | Cohorts) or values is None:
+        raise TypeError(f"This plot takes an Explanation or an array, not {type(values).__name__}.")
+    if isinstance(values, list) and values and isinstance(values[0], Explanation):
+        raise TypeError(
+            "Join a list of explanations with Explanation.concatenate, or give bar a dict of them."
+        )
+    if callable(getattr(type(values), "compute", None)):
+        raise TypeError("These values are lazy. Plot the result of their compute().")
 
 
 def plain(values: Any, output: Output) -> Explanation:

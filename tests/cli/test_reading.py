@@ -29,6 +29,7 @@ FORMS = {
     "index": lambda X: csv(X, index=True),
     "semicolons and decimal commas": lambda X: csv(X, sep=";", decimal=","),
     "quoted decimal commas": lambda X: csv(X, decimal=","),
+    "header as a comment": lambda X: "# " + csv(X),
     "tabs": lambda X: csv(X, sep="\t"),
     "byte-order mark and CRLF": lambda X: "\ufeff" + csv(X, lineterminator="\r\n"),
     "titles": lambda X: "Stock, by town\nstock\n\n" + csv(X),
@@ -164,7 +165,9 @@ def test_xgboost_and_catboost_levels(shop, explain, tmp_path):
     assert_allclose(contributions(explain(model, path)), want, atol=1e-9)
 
 
-def test_catboost_levels_that_spell_missing_and_that_the_model_does_not_keep(explain, tmp_path):
+def test_catboost_levels_that_spell_missing_and_that_the_model_does_not_keep(
+    explain, refused, tmp_path
+):
     import catboost
 
     X = pd.DataFrame({"job": ["a", "?", "none"] * 20, "unused": ""})
@@ -174,6 +177,8 @@ def test_catboost_levels_that_spell_missing_and_that_the_model_does_not_keep(exp
     booster.save_model(str(model := tmp_path / "model.cbm"))
     X.to_csv(path := tmp_path / "data.csv", index=False)
     assert_allclose(explain(model, path)["prediction"], booster.predict(X), atol=1e-12)
+    path.write_text("job,unused\na,x\n,x\n")
+    assert "row 2, column 'job': '' is empty" in refused("explain", model, path)
 
 
 def test_a_model_without_names_goes_by_position(explain, refused, tmp_path):
@@ -191,3 +196,16 @@ def test_a_model_without_names_goes_by_position(explain, refused, tmp_path):
     path.write_text(csv(named.assign(target=1)))
     assert "exactly 3 columns" in refused("explain", model, path)
     assert_allclose(contributions(explain(model, path, "--id", "target")), want, atol=1e-12)
+
+
+def test_windows_signs_and_json_are_named_as_the_cause(shop_model, refused, tmp_path):
+    (path := tmp_path / "data.csv").write_text(HEADER + "\u20ac" + ROW, encoding="cp1252")
+    assert "euro" in refused("explain", shop_model[0], path, "--encoding", "latin-1")
+    path.write_text('[{"stock": 1}]')
+    assert "is JSON" in refused("explain", shop_model[0], path)
+
+
+def test_dates_for_numbers_are_refused_by_column(refused, tmp_path):
+    X = pd.read_csv(HEART_CSV).assign(age=pd.Timestamp("2020-01-01"))
+    X.to_parquet(path := tmp_path / "data.parquet")
+    assert "'age' must hold numbers" in refused("explain", HEART_MODEL, path, "--top", 1)

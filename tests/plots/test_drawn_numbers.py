@@ -238,6 +238,7 @@ def test_a_row_of_a_frame_names_the_features():
         (lambda v, X: plots.dependence_plot("rank(7)", v[..., 0], X), "out of range for 5"),
         (lambda v, X: plots.dependence_plot("age", v[..., 0], X), "give feature_names"),
         (lambda v, X: plots.bar([Explanation(v[..., 0])] * 2), "a dict"),
+        (lambda v, X: plots.bar(pytest.importorskip("dask.array").asarray(v)), "compute"),
     ],
 )
 def test_common_slips_are_told_their_cure(call, cure, people):
