@@ -129,7 +129,8 @@ def _swap_best(rows: Floats, moving: NDArray[np.intp], closer: Floats, farther: 
     # Rows that hold both swapped players keep their overlap. Rank the leavers by a guess of that.
     guess = leave - (both @ rows) * ((inside.sum(axis=1, keepdims=True) - 1) / p)
     leavers = np.where(inside, guess, np.inf).argsort(axis=1, kind="stable")[:, :_CANDIDATES]
-    kept = (both[:, None] * rows.T[leavers]).reshape(-1, len(rows)) @ rows
+    holders = (rows.T > 0)[leavers]  # as floats, their fresh pages took a quarter of the time
+    kept = (both[:, None] * holders).reshape(-1, len(rows)) @ rows
     change = (
         np.take_along_axis(np.where(inside, leave, np.inf), leavers, axis=1)[:, :, None]
         + np.where(inside, np.inf, enter)[:, None]

@@ -8,7 +8,7 @@ covariance ``K(u, w) = sinh(a u.w)``, and its own Shapley values are added to ``
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,12 +49,12 @@ class Regression:
         self.risk = float(
             prior_risk + (operator * (operator @ covariance - 2 * prior_values)).sum()
         )
-        self._all = _ErrorModel(operator, residuals, self.risk, n + 1)
-        self._few = _ErrorModel(operator, residuals, self.risk, _FEW_RESIDUALS)
+        # Each is built on first use: a call seldom needs both.
+        self._errors = cache(partial(_ErrorModel, operator, residuals, self.risk))
 
     def estimate(self, odd: Floats, n_games: int) -> tuple[Floats, Floats]:
         """Map (pairs + 1, columns) odd parts to (players, columns) values and their variances."""
-        errors = self._few if n_games >= _MANY_GAMES else self._all
+        errors = self._errors(_FEW_RESIDUALS if n_games >= _MANY_GAMES else len(odd))
         variances = errors.weights @ np.square(errors.residuals @ odd)
         return self._operator @ odd, variances * widening(errors.freedom * n_games)
 
@@ -82,11 +82,11 @@ class _ErrorModel:
             marks = (np.arange(count) + 0.5) / count * total.sum()
             chosen, times = np.unique(np.searchsorted(total.cumsum(), marks), return_counts=True)
             usable, influence = usable[chosen], influence[:, chosen] * (times / total[chosen])
-        self.residuals = residuals[usable]
+        self.residuals = residuals if len(usable) == len(residuals) else residuals[usable]
         self.weights = influence * (risk / influence.sum()) / precision[usable]
         # Satterthwaite's degrees of freedom; the players are alike, so a few stand for all. With
         # weights this uneven they are too few: intervals covered 97.5%, and 95% with twice as many.
-        some, squares = self.weights[:8], np.square(self.residuals[:, usable])
+        some, squares = self.weights[:8], np.square(self.residuals.take(usable, axis=1))
         mean, variance = some @ precision[usable], (some @ squares * some).sum(axis=1)
         self.freedom = float(2 * np.square(mean).sum() / variance.sum())
 
