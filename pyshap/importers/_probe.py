@@ -1,18 +1,12 @@
 """The check of an imported forest against the model's own output."""
 
-import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pyshap._errors import InvalidModelError
 from pyshap._forest import Forest
+from pyshap._probe_rows import probe_rows
 from pyshap.importers._source import Source
-
-_ROWS = 24
-_MAX_CELLS = 2**20  # very wide models get fewer rows
-_MAX_NODES = 8192
-_LARGEST = float(np.finfo(np.float32).max)  # scikit-learn refuses anything beyond
 
 
 def check_against_model(source: Source, name: str) -> None:
@@ -20,7 +14,7 @@ def check_against_model(source: Source, name: str) -> None:
     forest = source.forest
     if source.predict is None:
         return
-    rows = _probe_rows(forest)
+    rows = probe_rows(forest)
     ours = forest.predict(forest.inputs.compute(rows), n_jobs=1)
     theirs = np.asarray(source.predict(rows), np.float64).reshape(len(rows), -1)
     if theirs.shape != ours.shape:
@@ -53,54 +47,3 @@ def _roundings(forest: Forest) -> float:
     if forest.link != "identity":
         largest = max(largest, 1)  # the base may have come through a logarithm
     return float((8 + additions / 2) * largest)
-
-
-def _probe_rows(forest: Forest) -> NDArray[np.float64]:
-    """Return rows on and one step beside thresholds, with levels, markers and missing values."""
-    inputs = forest.inputs
-    n_rows = min(_ROWS, max(2, _MAX_CELLS // max(inputs.n_inputs, 1)))
-    rows = np.zeros((n_rows, inputs.n_inputs))
-    draw = np.random.default_rng(0).random
-
-    def below(end: int, count: int) -> NDArray[np.intp]:  # faster than Generator.integers
-        return (draw(count) * end).astype(np.intp)
-
-    if forest.n_trees and rows.size:
-        # Where splits share a cell the last one wins, so roots, which every row meets, come last.
-        anywhere = below(len(forest.left), min(_MAX_NODES, 6 * rows.size))
-        roots = forest.tree_start[below(forest.n_trees, min(rows.size // 4, 4 * forest.n_trees))]
-        nodes = np.concatenate([anywhere, roots])
-        column = forest.column[nodes]
-        # Nodes that no root reaches are not validated.
-        splits = (forest.left[nodes] != -1) & (column >= 0) & (column < forest.n_columns)
-        nodes, column = nodes[splits], column[splits]
-        cells = below(n_rows, len(nodes)), inputs.column_input[column]
-        rows[cells] = _values_near(forest, nodes, draw(len(nodes)))
-
-    odd = [0.0]
-    if inputs.allows_missing:
-        odd += [np.nan, np.nan]
-    if not math.isnan(forest.marker_low):
-        edges = np.array([forest.marker_low, forest.marker_high])
-        odd += [*edges, *np.nextafter(edges, [-np.inf, np.inf])]
-    half = rows[n_rows // 2 :].reshape(-1)
-    half[below(half.size, half.size // 4)] = np.array(odd)[below(len(odd), half.size // 4)]
-    for index, known in inputs.level_numbers().items():
-        # CatBoost has no missing level.
-        stays = np.isnan(rows[:, index]) & (index in inputs.levels)
-        rows[~stays, index] = known[below(len(known), n_rows)][~stays]
-    return rows.clip(-_LARGEST, _LARGEST, out=rows)
-
-
-def _values_near(
-    forest: Forest, nodes: NDArray[np.int64], chance: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    values: NDArray[np.float64] = forest.threshold[nodes].clip(-_LARGEST, _LARGEST)
-    values[::2] = np.nextafter(values[::2], np.inf)
-    if len(forest.set_start) > 1:
-        sets = forest.category_set[nodes]
-        in_set = sets >= 0
-        # Real codes crowd at the start of a set; some of these lie before it or past its end.
-        span = 32 * np.diff(forest.set_start)[sets[in_set]] + 4
-        values[in_set] = np.floor((chance[in_set] ** 3 - 0.002) * span)
-    return values
