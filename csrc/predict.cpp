@@ -7,7 +7,7 @@ namespace pyshap {
 namespace {
 
 constexpr size_t kRowsPerTask = 64;
-constexpr size_t kTreesAtOnce = 8;
+constexpr size_t kTreesAtOnce = 64;
 constexpr double kSecondsPerLevel = 2e-9;
 
 double respond(pyshap_link link, double margin) {
@@ -29,17 +29,26 @@ double respond(pyshap_link link, double margin) {
 
 void predict_row(const Forest& forest, const Matrix& x, size_t row, double* margins) {
   std::copy(forest.base.begin(), forest.base.end(), margins);
-  // Descending several trees in step hides the wait for each node.
+  // Descending several trees in step hides the wait for each node, if no branch follows the data.
   for (size_t first = 0; first < forest.trees.size(); first += kTreesAtOnce) {
     const size_t count = std::min(kTreesAtOnce, forest.trees.size() - first);
     const Node* nodes[kTreesAtOnce];
-    for (size_t i = 0; i < count; ++i) nodes[i] = forest.trees[first + i].nodes.data();
-    for (bool moved = true; moved;) {
-      moved = false;
-      for (size_t i = 0; i < count; ++i) {
-        if (nodes[i]->is_leaf()) continue;
+    // Two lists, since loads from a list that is being compacted wait for the stores.
+    uint32_t arrived[kTreesAtOnce];
+    uint32_t descending[kTreesAtOnce];
+    for (uint32_t i = 0; i < count; ++i) {
+      nodes[i] = forest.trees[first + i].nodes.data();
+      arrived[i] = i;
+    }
+    for (size_t n_arrived = count; n_arrived > 0;) {
+      size_t n_descending = 0;
+      for (const uint32_t i : std::span(arrived, n_arrived)) {
+        descending[n_descending] = i;
+        n_descending += !nodes[i]->is_leaf();
+      }
+      for (n_arrived = 0; n_arrived < n_descending; ++n_arrived) {
+        const uint32_t i = arrived[n_arrived] = descending[n_arrived];
         nodes[i] = next_node(forest, nodes[i], x, row);
-        moved = true;
       }
     }
     for (size_t i = 0; i < count; ++i) {

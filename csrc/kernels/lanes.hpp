@@ -224,6 +224,33 @@ template <typename Lanes>
 
 #endif
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+// A byte for each of 32 comparisons. Packing them first takes half the time of moving each vector's
+// bits to an integer register. A pack works within each half of a vector, which mixes up the order.
+template <size_t kCount, typename Number>
+[[gnu::always_inline]] inline __m256i packed_at_most(const Number* values, Number limit) {
+  if constexpr (kCount * sizeof(Number) == sizeof(Vec)) {
+    using Numbers [[gnu::vector_size(sizeof(Vec)), gnu::may_alias]] = Number;
+    return __m256i(*reinterpret_cast<const Numbers*>(values) <= limit);
+  } else {
+    return _mm256_packs_epi16(packed_at_most<kCount / 2>(values, limit),
+                              packed_at_most<kCount / 2>(values + kCount / 2, limit));
+  }
+}
+
+[[gnu::always_inline]] inline uint32_t bits_of_32_at_most(const float* values, float limit) {
+  const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+  return _mm256_movemask_epi8(
+      _mm256_permutevar8x32_epi32(packed_at_most<32>(values, limit), order));
+}
+
+[[gnu::always_inline]] inline uint32_t bits_of_32_at_most(const double* values, double limit) {
+  const auto pairs = Shorts(_mm256_permute4x64_epi64(packed_at_most<32>(values, limit), 0xd8));
+  return _mm256_movemask_epi8(__m256i(
+      __builtin_shufflevector(pairs, pairs, 0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13, 10, 14, 11, 15)));
+}
+#endif
+
 // One bit for each of kCount floats or doubles, or for a whole vector: is it at most `limit`?
 template <size_t kCount, typename Number>
 [[gnu::always_inline]] inline uint64_t bits_at_most(const Number* values, Number limit) {
@@ -231,6 +258,10 @@ template <size_t kCount, typename Number>
     return bits_at_most(load(values), splat(limit));
   } else if constexpr (kCount * sizeof(Number) <= sizeof(Vec)) {
     return bits_at_most(*reinterpret_cast<const Floats*>(values), limit - Floats{});
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  } else if constexpr (kCount == 32) {
+    return bits_of_32_at_most(values, limit);
+#endif
   } else {
     const uint64_t low = bits_at_most<kCount / 2>(values, limit);
     const uint64_t high = bits_at_most<kCount / 2>(values + kCount / 2, limit);
@@ -241,6 +272,23 @@ template <size_t kCount, typename Number>
     return _mm512_kunpackd(high, low);
 #else
     return low | high << kCount / 2;
+#endif
+  }
+}
+
+// Sets `flag` in those of 64 lanes that have a bit.
+[[gnu::always_inline]] inline void set_where(uint64_t bits, int16_t flag,
+                                             Shorts (&lanes)[64 / kShortLanes]) {
+  for (size_t i = 0; i < 64 / kShortLanes; ++i) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    // Each lane takes the byte with its bit, and a zero, so that it is never negative.
+    const Shorts own_byte = Shorts{0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1} +
+                            static_cast<int16_t>(0x8000 + 2 * i);
+    const auto bytes = Shorts(_mm256_shuffle_epi8(_mm256_set1_epi64x(bits), __m256i(own_byte)));
+    const Shorts own = bytes & Shorts{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    lanes[i] |= Shorts(_mm256_sign_epi16(_mm256_set1_epi16(flag), __m256i(own)));
+#else
+    lanes[i] = select(bits >> i * kShortLanes, lanes[i] | flag, lanes[i]);
 #endif
   }
 }

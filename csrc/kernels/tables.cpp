@@ -9,10 +9,7 @@ namespace {
                                               const uint64_t* left, uint16_t* index) {
   Shorts parts[kTileRows / kShortLanes]{};
   for (const Condition* c = conditions; c != conditions + n_conditions; ++c) {
-    const uint64_t other_way = left[c->test] ^ -uint64_t{c->left};
-    for (size_t i = 0; i < kTileRows / kShortLanes; ++i) {
-      parts[i] = select(other_way >> i * kShortLanes, parts[i] | c->bit, parts[i]);
-    }
+    set_where(left[c->test] ^ -uint64_t{c->left}, c->bit, parts);
   }
   for (size_t i = 0; i < kTileRows / kShortLanes; ++i)
     reinterpret_cast<Shorts*>(index)[i] = parts[i];
@@ -44,7 +41,10 @@ void add_lookups(const Lookup* lookups, size_t count, double* sums) {
   }
 }
 
-// Adds kColumns columns, from entries that are `width` apart.
+constexpr size_t kColumnsAtOnce = 8;  // a cache line of each entry
+
+// Adds kColumns columns, from entries that are `width` apart. Prefetching the next table's entries
+// here costs a quarter more than it saves.
 template <size_t kColumns>
 [[gnu::always_inline]] inline void add_columns(const double* entries, size_t width,
                                                const uint16_t* index, const uint32_t* effects,
@@ -52,22 +52,29 @@ template <size_t kColumns>
   double* lines[kColumns];
   for (size_t i = 0; i < kColumns; ++i) lines[i] = sums + effects[i] * pitch;
   for (size_t row = 0; row < rows; row += kLanes) {
-    Vec block[kLanes];
-    for (size_t i = 0; i < kLanes; ++i) block[i] = load(entries + index[row + i] * width);
-    transpose(block);
-    for (size_t i = 0; i < kColumns; ++i) store(lines[i] + row, load(lines[i] + row) + block[i]);
+    const double* from[kLanes];
+    for (size_t i = 0; i < kLanes; ++i) from[i] = entries + index[row + i] * width;
+#pragma GCC unroll 4
+    for (size_t first = 0; first < kColumns; first += kLanes) {
+      Vec block[kLanes];
+      for (size_t i = 0; i < kLanes; ++i) block[i] = load(from[i] + first);
+      transpose(block);
+      for (size_t i = 0; i < kLanes && first + i < kColumns; ++i) {
+        store(lines[first + i] + row, load(lines[first + i] + row) + block[i]);
+      }
+    }
   }
 }
 
-// The last columns of a table, without their padding: the stores are what limits the speed.
-template <size_t kMost = kLanes>
-[[gnu::always_inline]] inline void add_last_columns(size_t count, const double* entries,
+// Up to kMost of `count` columns, without the padding: the stores are what limits the speed.
+template <size_t kMost = kColumnsAtOnce>
+[[gnu::always_inline]] inline void add_some_columns(size_t count, const double* entries,
                                                     size_t width, const uint16_t* index,
                                                     const uint32_t* effects, size_t rows,
                                                     size_t pitch, double* sums) {
   if constexpr (kMost > 1) {
     if (count < kMost)
-      return add_last_columns<kMost - 1>(count, entries, width, index, effects, rows, pitch, sums);
+      return add_some_columns<kMost - 1>(count, entries, width, index, effects, rows, pitch, sums);
   }
   add_columns<kMost>(entries, width, index, effects, rows, pitch, sums);
 }
@@ -86,18 +93,15 @@ void look_up(const Table* tables, size_t n_tables, const Condition* conditions,
     }
     for (size_t t = 0; t < count; effects += tables[first + t++].width) {
       const Table table = tables[first + t];
-      if (table.width == kLanes) {
-        add_last_columns(table.n_columns, table.entries, kLanes, index[t], effects, rows, pitch,
-                         sums);
+      if (table.width == kColumnsAtOnce) {  // the usual case, without its multiplications
+        add_some_columns(table.n_columns, table.entries, kColumnsAtOnce, index[t], effects, rows,
+                         pitch, sums);
         continue;
       }
-      const size_t last = table.width - kLanes;
-      for (size_t column = 0; column < last; column += kLanes) {
-        add_columns<kLanes>(table.entries + column, table.width, index[t], effects + column, rows,
-                            pitch, sums);
+      for (size_t column = 0; column < table.n_columns; column += kColumnsAtOnce) {
+        add_some_columns(table.n_columns - column, table.entries + column, table.width, index[t],
+                         effects + column, rows, pitch, sums);
       }
-      add_last_columns(table.n_columns - last, table.entries + last, table.width, index[t],
-                       effects + last, rows, pitch, sums);
     }
   }
 }

@@ -37,11 +37,14 @@ void load_source(const Matrix x, size_t first_row, Source source, const Routing 
 }
 
 void load_tile(const Matrix& x, size_t first_row, const Source* sources, size_t n_sources,
-               const Routing& routing, const Tile& tile) {
+               const Routing& routing, Tile& tile) {
+  uint64_t missing = 0;
   for (size_t s = 0; s < n_sources; ++s) {
     load_source(x, first_row, sources[s], routing, tile, tile.values + s * tile.pitch,
                 tile.missing[s]);
+    missing |= tile.missing[s];
   }
+  tile.has_missing = (missing & tile.all_rows()) != 0;
 }
 
 uint64_t rows_in_set(const Code* codes, size_t rows, const Routing& routing, int32_t set) {
@@ -71,10 +74,10 @@ template <size_t kRows, typename Number>
 void route_rows(const Test* tests, size_t n_tests, const Routing& routing, const Tile tile,
                 uint64_t* left) {
   for (size_t i = 0; i < n_tests; ++i) {
-    const Test test = tests[i];
-    const double* values = tile.values + test.source * tile.pitch;
+    const Test& test = tests[i];
+    const double* values = tile.values + test.source * (kRows == 1 ? kNarrowPitch : kRows);
     uint64_t bits = 0;
-    if (test.set >= 0) {
+    if (test.set >= 0) [[unlikely]] {
       bits = rows_in_set(reinterpret_cast<const Code*>(values), tile.rows, routing, test.set);
     } else if (kRows == 1) {
       Number value;
@@ -84,20 +87,25 @@ void route_rows(const Test* tests, size_t n_tests, const Routing& routing, const
       bits = bits_at_most<kRows>(reinterpret_cast<const Number*>(values),
                                  static_cast<Number>(test.threshold));
     }
-    left[i] = bits | (tile.missing[test.source] & -uint64_t{test.missing_left});
+    left[i] = bits;
   }
 }
 
 template <typename Number>
-auto form_for(size_t rows) {
-  if (rows == 1) return route_rows<1, Number>;
-  return rows <= kNarrowPitch ? route_rows<kNarrowPitch, Number> : route_rows<kTileRows, Number>;
+auto form_for(const Tile& tile) {
+  if (tile.pitch == kTileRows) return route_rows<kTileRows, Number>;
+  return tile.rows == 1 ? route_rows<1, Number> : route_rows<kNarrowPitch, Number>;
 }
 
 void route(const Test* tests, size_t n_tests, const Routing& routing, const Tile& tile,
            uint64_t* left) {
-  const auto form = tile.has_floats ? form_for<float>(tile.rows) : form_for<double>(tile.rows);
+  const auto form = tile.has_floats ? form_for<float>(tile) : form_for<double>(tile);
   form(tests, n_tests, routing, tile, left);
+  if (!tile.has_missing) return;
+  const uint64_t* missing = tile.missing;
+  for (size_t i = 0; i < n_tests; ++i) {
+    left[i] |= missing[tests[i].source] & -uint64_t{tests[i].missing_left};
+  }
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ struct Tile {
   size_t pitch;       // kTileRows or kNarrowPitch
   size_t rows;        // the lanes past them hold harmless numbers
   bool has_floats;    // half the work to compare, where rounding changes no split
+  bool has_missing = true;
 
   [[gnu::always_inline]] uint64_t all_rows() const { return ~uint64_t{0} >> (kTileRows - rows); }
 };
@@ -42,7 +43,7 @@ struct TileKernels {
 
   // Fills the tile from the rows of x that start at first_row.
   void (*load)(const Matrix& x, size_t first_row, const Source* sources, size_t n_sources,
-               const Routing& routing, const Tile& tile);
+               const Routing& routing, Tile& tile);
 
   // For each test, the rows that go left. Bits past the tile's rows are arbitrary.
   void (*route)(const Test* tests, size_t n_tests, const Routing& routing, const Tile& tile,

@@ -57,11 +57,6 @@ struct QuadratureKernels {
                   const Tile& tile, double* scratch, double* sums);
 };
 
-// The same values, without interactions, for the first row of a narrow tile.
-struct OneRowKernels {
-  void (*explain)(const Walk& walk, const Rule& rule, Routes routes, double* sums);
-};
-
 constexpr size_t kPairedTiles = 2;
 
 // Up to kPairedTiles tiles of background rows.

@@ -85,8 +85,8 @@ std::vector<std::unique_ptr<Piece>> build_pieces(const Game& game, Job job,
   for (const PlannedPiece& piece : planned) cycles += piece.cost.build;
   std::vector<std::unique_ptr<Piece>> pieces(planned.size());
   run.for_each(pieces.size(), cycles * kSecondsPerCycle, [&](size_t i, size_t worker) {
-    pieces[i] = planned[i].tables ? build_tables(game, job, planned[i], arena, workspaces[worker])
-                                  : build_walk(game, job, planned[i], arena);
+    const auto build = planned[i].tables ? build_tables : build_walk;
+    pieces[i] = build(game, job, planned[i], arena, workspaces[worker]);
     pieces[i]->cost = planned[i].cost;
   });
   return pieces;

@@ -46,11 +46,11 @@ void Block::load(const Ledger& ledger, const Rows& rows, size_t index, size_t n_
   missing_.resize(targets_.size() * n_sources);
   for (size_t i = 0; i < targets_.size(); ++i, memory += ledger.size() * pitch) {
     const size_t first_row = (first_tile + i) * kTileRows;
-    const Tile tile{memory, missing_.data() + i * n_sources, pitch,
-                    std::min(kTileRows, rows.x.rows - first_row), ledger.game.has_floats};
-    targets_[i] = {tile, memory + n_sources * pitch, first_row, rows.pair_weights};
+    Tile tile{memory, missing_.data() + i * n_sources, pitch,
+              std::min(kTileRows, rows.x.rows - first_row), ledger.game.has_floats};
     ledger.game.tile_kernels.load(rows.x, first_row, ledger.sources.data(), n_sources,
                                   ledger.game.forest.routing, tile);
+    targets_[i] = {tile, memory + n_sources * pitch, first_row, rows.pair_weights};
     std::fill_n(targets_[i].sums, ledger.n_lines() * pitch, 0);
   }
 }

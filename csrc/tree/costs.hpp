@@ -18,7 +18,8 @@ class CostModel {
         background_rows_(static_cast<double>(game.background.rows)),
         background_tiles_(static_cast<double>(game.background.tiles.size())),
         cycles_per_byte_(usage.kept ? 0.7 : 0.3),
-        interactions_(job.interactions) {}
+        interactions_(job.interactions),
+        one_row_(job.one_row) {}
 
   // `players` are on the path down to the split, and `most_players` on the longest path below it.
   Cost walked_split(size_t players, size_t most_players) const {
@@ -28,12 +29,20 @@ class CostModel {
       return {200 + 15 * background_tiles_, chunks * (1.5 + narrowness_ + (interactions_ ? d : 0)),
               64 + 16 * background_tiles_};
     }
+    if (one_row_)
+      return {300, 6 + 9 * static_cast<double>(row_passes(most_players)), kRowSplitBytes};
     // A walk has one rule, for its longest path, which may lie beside this split.
     const double points = static_cast<double>(most_players) / 2 + 0.75;
     const double pairs = interactions_ ? d * (0.3 + 0.1 * points) : 0;
     return {250 + 15 * points, (0.8 + 0.45 * points + pairs) * narrowness_,
             64 + 64 * std::min(points, double{kMaxPointsAtOnce})};
   }
+
+  // The vectors that the rule of a single row's walk fills.
+  size_t row_passes(size_t most_players) const { return divide_up(most_players, 2 * lanes_); }
+
+  // A walk is closed at this size. That of a single row stays in the first-level cache.
+  double walk_bytes() const { return one_row_ ? 256 * kRowSplitBytes : kPieceBytes; }
 
   Cost walked_leaf(size_t players, double live) const {
     const double lines = interactions_ ? 1 + 0.7 * static_cast<double>(players) : 1;
@@ -57,19 +66,23 @@ class CostModel {
     const double merging = 1.5 * vectors * entries * static_cast<double>(leaves);
     // A larger table misses the caches more often, though rows crowd into a few of its entries.
     const double fetching = std::min(std::sqrt(bytes / 12000), 4 * vectors / narrowness_);
+    const double in_tile = index + vectors * (0.7 + 0.8 / narrowness_) +
+                           0.17 * static_cast<double>(slots + pairs) * narrowness_ + fetching;
+    const double alone = 70 + static_cast<double>(7 * conditions + 2 * slots);
     return {800 + building + merging + cycles_per_byte_ * bytes + background_rows_ * (2 + index),
-            index + vectors * (0.7 + 0.8 / narrowness_) +
-                0.17 * static_cast<double>(slots + pairs) * narrowness_ + fetching,
-            bytes + 256};
+            one_row_ ? alone : in_tile, bytes + 256};
   }
 
  private:
+  static constexpr double kRowSplitBytes = 56;
+
   size_t lanes_;
   double narrowness_;
   double background_rows_;
   double background_tiles_;
   double cycles_per_byte_;
   bool interactions_;
+  bool one_row_;
 };
 
 }  // namespace pyshap

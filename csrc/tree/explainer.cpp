@@ -40,6 +40,7 @@ TreeExplainer::TreeExplainer(std::shared_ptr<const Forest> forest, const GameOpt
       values(game, {false, engine}, memory_budget),
       interactions(game, {true, engine}, memory_budget),
       weighted_pairs(game, {false, PYSHAP_ENGINE_WALK}, memory_budget / 4),
+      single_rows_(game, {false, engine, true}, memory_budget),
       tolerance_(sum_tolerance(game.forest)) {}
 
 void TreeExplainer::explain(const Matrix& x, pyshap_quantity quantity, bool check, double* out,
@@ -50,6 +51,8 @@ void TreeExplainer::explain(const Matrix& x, pyshap_quantity quantity, bool chec
                   nullptr};
   if (quantity == PYSHAP_SAABAS) {
     saabas(run).explain(x, out, run);
+  } else if (x.rows == 1 && !pairs && !game.is_marginal()) {
+    single_rows_.run(rows, run);
   } else {
     (pairs ? interactions : values).run(rows, run);
   }

@@ -22,6 +22,7 @@ class TreeExplainer {
   const Saabas& saabas(Run& run);
   void check_sums(const Rows& rows) const;
 
+  Program single_rows_;
   std::vector<double> tolerance_;  // per output
   std::mutex mutex_;
   std::unique_ptr<const Saabas> saabas_;

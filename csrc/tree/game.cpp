@@ -153,7 +153,7 @@ void Game::load_background(const Matrix& rows, const double* given_weights, Run&
     const size_t end = std::min(n_tiles, (task + 1) * kTilesAtOnce);
     for (size_t index = task * kTilesAtOnce; index < end; ++index) {
       const size_t first = index * kTileRows;
-      const Tile tile =
+      Tile& tile =
           background.tiles[index] = {background.values.data() + first * sources.size(),
                                      background.missing.data() + index * sources.size(), kTileRows,
                                      std::min(kTileRows, rows.rows - first), has_floats};

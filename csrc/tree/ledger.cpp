@@ -47,26 +47,10 @@ uint32_t Ledger::source_of(uint32_t game_source) {
 }
 
 uint32_t Ledger::line_of(Effect effect) {
-  if (2 * effects_.size() >= slots_.size()) {
-    slots_.assign(std::max<size_t>(1024, 4 * slots_.size()), 0);
-    for (uint32_t line = 0; line < effects_.size(); ++line) slot_of(effects_[line]) = line + 1;
-  }
-  uint32_t& slot = slot_of(effect);
-  if (slot == 0) {
-    effects_.push_back(effect);
-    slot = static_cast<uint32_t>(effects_.size());
-    add_credits(effect, slot - 1);
-  }
-  return slot - 1;
-}
-
-uint32_t& Ledger::slot_of(Effect effect) {
-  const uint64_t mixed = effect.player * 0x9e3779b97f4a7c15 + effect.other * 0xc2b2ae3d27d4eb4f +
-                         effect.output * 0x165667b19e3779f9U;
-  for (size_t at = mixed >> 32;; ++at) {
-    uint32_t& slot = slots_[at & (slots_.size() - 1)];
-    if (slot == 0 || effects_[slot - 1] == effect) return slot;
-  }
+  const size_t known = n_lines();
+  const uint32_t line = effects_.number_of(effect);
+  if (line == known) add_credits(effect, line);
+  return line;
 }
 
 void Ledger::add_credits(Effect effect, uint32_t line) {

@@ -30,7 +30,7 @@ class Ledger {
   // Puts the credits in the order of the output; call it after the last entry.
   void close();
 
-  size_t n_lines() const { return effects_.size(); }
+  size_t n_lines() const { return effects_.items().size(); }
   size_t size() const { return sources.size() + n_lines(); }
 
   const Game& game;
@@ -40,13 +40,11 @@ class Ledger {
  private:
   uint32_t source_of(uint32_t game_source);
   uint32_t line_of(Effect effect);
-  uint32_t& slot_of(Effect effect);
   void add_credits(Effect effect, uint32_t line);
 
   Job job_;
   std::vector<uint32_t> source_numbers_;  // by the game's source: its number here plus one
-  std::vector<Effect> effects_;           // by line
-  std::vector<uint32_t> slots_;           // an open hash table of lines plus one
+  EffectList effects_;                    // by line
 };
 
 }  // namespace pyshap

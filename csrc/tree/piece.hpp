@@ -5,20 +5,10 @@
 
 #include "buffer.hpp"
 #include "kernels/tables.hpp"
+#include "tree/effects.hpp"
 #include "tree/plan.hpp"
 
 namespace pyshap {
-
-// What a line of the sums holds: a player's value, or the whole interaction of two, on an output.
-struct Effect {
-  static constexpr int32_t kPadding = -1;  // as a player: a line that nobody reads
-
-  int32_t player;
-  int32_t other;  // `player` again for a value
-  int32_t output;
-
-  bool operator==(const Effect&) const = default;
-};
 
 // A thread's working memory while it applies pieces.
 struct Workspace {
@@ -57,6 +47,14 @@ class Piece {
   virtual ~Piece() = default;
   virtual void apply(const Target& target, Workspace& workspace) const = 0;
 
+  // For each test, the rows that go left; as many spare words follow.
+  uint64_t* route(const Game& game, const Tile& tile, Workspace& workspace) const {
+    if (workspace.routes.size() < 2 * tests.size()) workspace.routes.resize(2 * tests.size());
+    game.tile_kernels.route(tests.data(), tests.size(), game.forest.routing, tile,
+                            workspace.routes.data());
+    return workspace.routes.data();
+  }
+
   // A piece is built on the game's sources, with a list of effects. Its ledger then renumbers the
   // tests' sources, and replaces the effects by lines of the sums.
   std::vector<Test> tests;
@@ -70,6 +68,8 @@ std::unique_ptr<Piece> build_tables(const Game& game, Job job, const PlannedPiec
                                     Arena& arena, Workspace& workspace);
 
 std::unique_ptr<Piece> build_walk(const Game& game, Job job, const PlannedPiece& planned,
-                                  Arena& arena);
+                                  Arena& arena, Workspace& workspace);
+
+std::unique_ptr<Piece> build_row_walk(const Game& game, const PlannedPiece& planned);
 
 }  // namespace pyshap

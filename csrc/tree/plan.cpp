@@ -1,6 +1,7 @@
 #include "tree/plan.hpp"
 
 #include <bit>
+#include <map>
 #include <utility>
 
 #include "tree/costs.hpp"
@@ -33,6 +34,7 @@ struct Choice {
   double only_tables;  // the best total without a walk
   double with_walk;    // the best total of a walk that comes here
   Cost walk;           // this node's own part of that walk
+  size_t players;      // on the path to it
   bool empty;          // every leaf is 0
 };
 
@@ -71,6 +73,7 @@ class TreePlanner {
     } else {
       shape = survey_split(node, live, path_players);
     }
+    choice.players = players;
     choice.empty = shape.leaves == 0;
     choice.one_table = kNever;
     const size_t bits = players + shape.tests;
@@ -143,11 +146,12 @@ class TreePlanner {
     // Each piece walks down from the root again, so on a deep tree it must be large.
     const double path_bytes =
         static_cast<double>(above_.size()) * choices_[above_.back()].walk.bytes;
-    if (walk_.cost.bytes > std::max(kPieceBytes, 4 * path_bytes)) close(walk_);
+    if (walk_.cost.bytes > std::max(costs_.walk_bytes(), 4 * path_bytes)) close(walk_);
     if (walk_.parts.empty()) paid_splits_ = 0;
     for (; paid_splits_ < above_.size(); ++paid_splits_) {
       walk_.cost += choices_[above_[paid_splits_]].walk;
     }
+    walk_.most_players = std::max(walk_.most_players, choices_[index].players);
     add(walk_, index, choices_[index].walk);
   }
 
@@ -178,17 +182,38 @@ class TreePlanner {
   std::vector<PlannedPiece>* pieces_ = nullptr;
 };
 
-void append(Plan& plan, PlannedPiece&& piece) {
-  plan.cost += piece.cost;
-  if (!piece.tables) plan.walk_cost += piece.cost;
-  PlannedPiece* last = plan.pieces.empty() ? nullptr : &plan.pieces.back();
-  if (last && last->tables && piece.tables && last->cost.bytes + piece.cost.bytes <= kPieceBytes) {
-    last->parts.insert(last->parts.end(), piece.parts.begin(), piece.parts.end());
-    last->cost += piece.cost;
-  } else {
-    plan.pieces.push_back(std::move(piece));
+// Joins small pieces of the same kind: tables, or a single row's walks with rules of one length.
+class Joiner {
+ public:
+  Joiner(const CostModel& costs, Job job, Plan& plan) : costs_(costs), job_(job), plan_(plan) {}
+
+  void add(PlannedPiece&& piece) {
+    plan_.cost += piece.cost;
+    if (!piece.tables) plan_.walk_cost += piece.cost;
+    if (!piece.tables && !job_.one_row) return plan_.pieces.push_back(std::move(piece));
+    const size_t kind = piece.tables ? 0 : costs_.row_passes(piece.most_players);
+    const auto [latest, is_first] = latest_.try_emplace(kind);
+    if (is_first || !join(plan_.pieces[latest->second], piece)) {
+      latest->second = plan_.pieces.size();
+      plan_.pieces.push_back(std::move(piece));
+    }
   }
-}
+
+ private:
+  bool join(PlannedPiece& earlier, const PlannedPiece& piece) const {
+    const double most = piece.tables ? kPieceBytes : costs_.walk_bytes();
+    if (earlier.cost.bytes + piece.cost.bytes > most) return false;
+    earlier.parts.insert(earlier.parts.end(), piece.parts.begin(), piece.parts.end());
+    earlier.cost += piece.cost;
+    earlier.most_players = std::max(earlier.most_players, piece.most_players);
+    return true;
+  }
+
+  const CostModel costs_;
+  const Job job_;
+  Plan& plan_;
+  std::map<size_t, size_t> latest_;  // by kind: a piece of the plan
+};
 
 // In lookups: a leaf costs about one in a table, and two for each pair of rows that reaches it.
 struct LeafWork {
@@ -238,8 +263,9 @@ Plan make_plan(const Game& game, Job job, Usage usage, Run& run) {
         planner.plan({static_cast<uint32_t>(tree), entry, 0}, by_tree[tree]);
     }
   });
+  Joiner joiner(CostModel(game, job, usage), job, plan);
   for (std::vector<PlannedPiece>& pieces : by_tree) {
-    for (PlannedPiece& piece : pieces) append(plan, std::move(piece));
+    for (PlannedPiece& piece : pieces) joiner.add(std::move(piece));
   }
   return plan;
 }

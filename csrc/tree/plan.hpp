@@ -11,7 +11,7 @@ namespace pyshap {
 struct Job {
   bool interactions;
   pyshap_engine engine;
-  bool one_row = false;  // they will serve a single row, and then be dropped
+  bool one_row = false;  // path-dependent values, for one row at a time
 };
 
 // Estimates, in cycles of one core.
@@ -39,6 +39,10 @@ struct Part {
   uint32_t tree;
   uint32_t leaf_entry;
   uint32_t node;
+
+  int32_t output(const Forest& forest) const {
+    return static_cast<int32_t>(forest.trees[tree].first_output + leaf_entry);
+  }
 };
 
 // Small enough to stay in the second-level cache while many rows pass through it.
@@ -46,6 +50,7 @@ struct PlannedPiece {
   bool tables;              // one for each part; otherwise one walk, and the parts are its leaves
   std::vector<Part> parts;  // in depth-first order
   Cost cost;
+  size_t most_players = 0;  // on a path of the walk
 };
 
 struct Plan {

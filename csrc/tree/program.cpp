@@ -54,11 +54,11 @@ void for_waves(const Game& game, Job job, const Plan& plan, double rows, double 
 
 }  // namespace
 
-// An explainer may keep both values and interactions, while a call streams a third plan.
+// An explainer may keep values, single rows and interactions, while a call streams a fourth plan.
 Program::Program(const Game& game, Job job, size_t memory_budget)
     : game_(game),
       job_(job),
-      keep_bytes_(0.25 * static_cast<double>(memory_budget)),
+      keep_bytes_((job.one_row ? 0.2 : 0.25) * static_cast<double>(memory_budget)),
       stream_bytes_(0.2 * static_cast<double>(memory_budget)) {}
 
 std::shared_ptr<const Plan> Program::standing_plan(Run& run) {
@@ -122,8 +122,7 @@ void Program::stream(const Plan& plan, const Rows& rows, Run& run) const {
   const double bytes = std::min(stream_bytes_, std::max(kLeastWaveBytes, count * kWaveBytesPerRow));
   std::vector<Workspace> workspaces(run.threads());
   bool first = true;
-  const Job job{job_.interactions, job_.engine, rows.x.rows == 1};
-  for_waves(game_, job, plan, count, bytes, workspaces, run,
+  for_waves(game_, job_, plan, count, bytes, workspaces, run,
             [&](auto pieces, Cost, double from, double to) {
               apply_all(make_batches(game_, job_, std::move(pieces)), rows, first, run, from, to);
               first = false;

@@ -53,15 +53,8 @@ struct TablePiece final : Piece {
   explicit TablePiece(const Game& played)
       : game(played), kernels(table_kernels_for(played.instruction_set)) {}
 
-  const uint64_t* route(const Tile& tile, Workspace& workspace) const {
-    if (workspace.routes.size() < tests.size()) workspace.routes.resize(tests.size());
-    game.tile_kernels.route(tests.data(), tests.size(), game.forest.routing, tile,
-                            workspace.routes.data());
-    return workspace.routes.data();
-  }
-
   void apply(const Target& target, Workspace& workspace) const override {
-    const uint64_t* left = route(target.tile, workspace);
+    const uint64_t* left = route(game, target.tile, workspace);
     if (!target.is_single_row()) {
       return kernels.look_up(tables.data(), tables.size(), conditions.data(), lines.data(), left,
                              target.tile, target.sums);
@@ -173,8 +166,7 @@ class TableBuilder {
   }
 
   void add_effects(const Part& part, Layout& layout) {
-    const auto output =
-        static_cast<int32_t>(game_.forest.trees[part.tree].first_output + part.leaf_entry);
+    const int32_t output = part.output(game_.forest);
     std::vector<Effect>& effects = piece_.effects;
     const size_t first = effects.size();
     const auto pad = [&] {
@@ -200,7 +192,7 @@ class TableBuilder {
     counts_.assign(n_entries, 0);
     const double* weights = game_.background.weights.data();
     for (const Tile& tile : game_.background.tiles) {
-      const uint64_t* left = piece_.route(tile, workspace_);
+      const uint64_t* left = piece_.route(game_, tile, workspace_);
       const Condition* conditions = piece_.conditions.data();
       // Rows crowd into a few entries. Taking tables in turn, no addition waits for the one before.
       constexpr size_t kAtOnce = 4;

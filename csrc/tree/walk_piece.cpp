@@ -3,14 +3,13 @@
 
 #include "error.hpp"
 #include "kernels/walk.hpp"
+#include "tree/descent.hpp"
 #include "tree/gauss_legendre.hpp"
-#include "tree/path.hpp"
 #include "tree/piece.hpp"
 
 namespace pyshap {
 
 PYSHAP_DISPATCH(QuadratureKernels, quadrature_kernels)
-PYSHAP_DISPATCH(OneRowKernels, one_row_kernels)
 PYSHAP_DISPATCH(PairKernels, pair_kernels)
 
 namespace {
@@ -22,12 +21,10 @@ class WalkPiece : public Piece {
  public:
   WalkPiece(const Game& game, Job job, const std::vector<Part>& leaves)
       : game_(game), interactions_(job.interactions) {
-    const Tree& tree = game.forest.trees[leaves[0].tree];
-    Path path(game);
-    std::vector<int32_t> visited;
-    const Part* next = leaves.data();
-    add_split({tree, leaves[0].leaf_entry, next, leaves.data() + leaves.size(), path, visited},
-              tree.nodes.data(), tree.nodes.data() + tree.nodes.size());
+    const int32_t output = leaves[0].output(game.forest);
+    Descent(game, leaves, nodes_, [&](WalkNode& node, const Split& split, const Path& path) {
+      add_node(node, split, path, output);
+    }).run();
   }
 
  protected:
@@ -35,11 +32,9 @@ class WalkPiece : public Piece {
     return {nodes_.data(), nodes_.size(), depth_, n_positions_, lines.data(), interactions_};
   }
 
-  // `words` has room for two per node.
-  Routes route(const Tile& tile, uint64_t* words) const {
-    uint64_t* left = words;
-    uint64_t* met = words + nodes_.size();
-    game_.tile_kernels.route(tests.data(), tests.size(), game_.forest.routing, tile, left);
+  Routes routes_of(const Tile& tile, Workspace& workspace) const {
+    uint64_t* left = route(game_, tile, workspace);
+    uint64_t* met = left + nodes_.size();
     std::fill_n(met, nodes_.size(), ~uint64_t{0});
     for (const uint32_t i : repeats_) {
       const WalkNode& node = nodes_[i];
@@ -48,71 +43,17 @@ class WalkPiece : public Piece {
     return {left, met};
   }
 
-  Routes route(const Tile& tile, Workspace& workspace) const {
-    if (workspace.routes.size() < 2 * nodes_.size()) workspace.routes.resize(2 * nodes_.size());
-    return route(tile, workspace.routes.data());
-  }
-
   const Game& game_;
 
  private:
-  struct Descent {
-    const Tree& tree;
-    size_t leaf_entry;
-    const Part*& next_leaf;
-    const Part* last_leaf;
-    Path& path;
-    std::vector<int32_t>& visited;  // the walk's node for each step of the path
-  };
-
-  // Adds the split whose subtree is the nodes up to `end`, and what leads on to the walk's leaves.
-  int32_t add_split(const Descent& descent, const Node* split, const Node* end) {
-    const auto& [tree, leaf_entry, next_leaf, last_leaf, path, visited] = descent;
-    const auto index = static_cast<int32_t>(nodes_.size());
-    add_node(descent, split);
-    visited.push_back(index);
-    for (size_t side = 0; side < 2; ++side) {
-      const Node* child_end = side == 0 ? split + split->right : end;
-      if (next_leaf == last_leaf || &tree.nodes[next_leaf->node] >= child_end) continue;
-      const Node* child = path.push(split, side == 0);
-      if (child->is_leaf()) {
-        nodes_[index].value[side] = game_.forest.leaf_values(*child)[leaf_entry];
-        ++next_leaf;
-      } else {
-        const int32_t below = add_split(descent, child, child_end);
-        nodes_[index].child[side] = below;
-      }
-      path.pop();
-    }
-    visited.pop_back();
-    return index;
-  }
-
-  void add_node(const Descent& descent, const Node* split) {
-    const Path& path = descent.path;
-    const size_t position = path.position_of(split->split);
-    const bool repeats = position < path.players.size();
-    WalkNode node{};
+  void add_node(WalkNode& node, const Split& split, const Path& path, int32_t output) {
     node.effect = static_cast<uint32_t>(effects.size());
-    node.position = static_cast<uint16_t>(position);
-    node.n_positions = static_cast<uint16_t>(path.players.size() + !repeats);
-    node.left_share = split->left_share;
-    node.reach = repeats ? path.reach[position] : 1;
-    node.earlier = -1;
-    if (repeats) {
-      size_t level = path.steps.size() - 1;
-      while (path.steps[level].position != position) --level;
-      node.earlier = descent.visited[level];
-      node.earlier_left = path.steps[level].left;
-      repeats_.push_back(static_cast<uint32_t>(nodes_.size()));
-    }
-    nodes_.push_back(node);
-    tests.push_back(game_.test_of(split->split));
+    if (node.earlier >= 0) repeats_.push_back(static_cast<uint32_t>(tests.size()));
+    tests.push_back(game_.test_of(split));
     depth_ = std::max(depth_, path.steps.size() + 1);
     n_positions_ = std::max<size_t>(n_positions_, node.n_positions);
 
-    const int32_t player = game_.player_of(split->split);
-    const auto output = static_cast<int32_t>(descent.tree.first_output + descent.leaf_entry);
+    const int32_t player = game_.player_of(split);
     effects.push_back({player, player, output});
     if (!interactions_) return;
     require(n_positions_ <= kMaxInteractingPlayers, "Interactions are limited to paths with ",
@@ -134,17 +75,14 @@ class QuadraturePiece final : public WalkPiece {
         kernels_(quadrature_kernels_for(game.instruction_set)),
         // With d players on a path, the integrand has degree d - 1.
         legendre_(divide_up(walk().n_positions, 2)) {
-    if ((job.one_row && !job.interactions) || legendre_.rule().size > kMaxPointsAtOnce) return;
+    if (legendre_.rule().size > kMaxPointsAtOnce) return;
     constants_ = arena.take(kernels_.constants_length(walk(), legendre_.rule().size));
     kernels_.make_constants(walk(), legendre_.rule(), constants_);
   }
 
   void apply(const Target& target, Workspace& workspace) const override {
-    const Routes routes = route(target.tile, workspace);
+    const Routes routes = routes_of(target.tile, workspace);
     const Rule rule = legendre_.rule();
-    if (target.is_single_row() && !walk().interactions) {
-      return one_row_kernels_for(game_.instruction_set).explain(walk(), rule, routes, target.sums);
-    }
     for (size_t first = 0; first < rule.size; first += kMaxPointsAtOnce) {
       const Rule part{rule.points + first, rule.weights + first,
                       std::min(kMaxPointsAtOnce, rule.size - first)};
@@ -165,18 +103,21 @@ class QuadraturePiece final : public WalkPiece {
 
 class PairsPiece final : public WalkPiece {
  public:
-  PairsPiece(const Game& game, Job job, const std::vector<Part>& leaves)
+  PairsPiece(const Game& game, Job job, const std::vector<Part>& leaves, Workspace& workspace)
       : WalkPiece(game, job, leaves),
         kernels_(pair_kernels_for(game.instruction_set)),
         words_(2 * walk().n_nodes * game.background.tiles.size()) {
+    const size_t n_nodes = walk().n_nodes;
     for (const Tile& tile : game.background.tiles) {
-      routes_.push_back(route(tile, &words_[2 * walk().n_nodes * routes_.size()]));
+      uint64_t* kept = &words_[2 * n_nodes * routes_.size()];
+      std::copy_n(routes_of(tile, workspace).left, 2 * n_nodes, kept);
+      routes_.push_back({kept, kept + n_nodes});
     }
   }
 
   void apply(const Target& target, Workspace& workspace) const override {
     const Background& background = game_.background;
-    const Routes routes = route(target.tile, workspace);
+    const Routes routes = routes_of(target.tile, workspace);
     double* scratch = workspace.scratch.at_least(kernels_.scratch_length(walk()));
     for (size_t first = 0; first < routes_.size(); first += kPairedTiles) {
       PairedRows partners{};
@@ -212,8 +153,9 @@ class PairsPiece final : public WalkPiece {
 }  // namespace
 
 std::unique_ptr<Piece> build_walk(const Game& game, Job job, const PlannedPiece& planned,
-                                  Arena& arena) {
-  if (game.is_marginal()) return std::make_unique<PairsPiece>(game, job, planned.parts);
+                                  Arena& arena, Workspace& workspace) {
+  if (game.is_marginal()) return std::make_unique<PairsPiece>(game, job, planned.parts, workspace);
+  if (job.one_row) return build_row_walk(game, planned);
   return std::make_unique<QuadraturePiece>(game, job, planned.parts, arena);
 }
 

@@ -204,6 +204,22 @@ def test_threads_change_no_bit_and_the_budget_no_digit(large, marginal, rows, bu
     assert_close(one, explain(forest, X[:rows], engine="walk", memory_budget=10**6, **game)[0])
 
 
+@every_set
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"columns": 30, "trees": 60, "depth": 12, "outputs": 2},
+        {"columns": 40, "trees": 3, "depth": 30, "width": 3, "shape": "chain"},
+        {"columns": 20, "trees": 2, "depth": 900, "shape": "chain"},
+    ],
+)
+def test_a_row_alone_gets_what_it_gets_among_others(shape, instruction_set):
+    rng = np.random.default_rng(5)
+    forest, X = random_forest(rng, **shape), random_rows(rng, 9, shape["columns"])
+    alone = [explain(forest, row, instruction_set=instruction_set)[0][0] for row in X[:, None]]
+    assert_close(alone, explain(forest, X)[0])
+
+
 def test_sums_that_need_several_batches():
     rng = np.random.default_rng(4)
     forest = random_forest(rng, columns=400, trees=160, depth=8)
