@@ -5,12 +5,12 @@ import time
 from types import SimpleNamespace
 
 import contest
-import lockstep
 import numpy as np
 import pytest
 import timing
 from verdicts import Run
 
+lockstep = pytest.importorskip("lockstep")  # it needs psutil
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 
