@@ -1,6 +1,5 @@
 """The check of an imported forest against the model's own output."""
 
-
 import numpy as np
 
 from pyshap._errors import InvalidModelError

@@ -68,7 +68,8 @@ class Transform:
             ).copy()
         names = list(self.names)
         if table.container == "pandas":
-            return table.native.copy().set_axis(names, axis=1)
+            frame = table.native.copy()
+            return frame if frame.columns.tolist() == names else frame.set_axis(names, axis=1)
         if table.container == "polars" or not importlib.util.find_spec("pandas"):
             import polars as pl
 
