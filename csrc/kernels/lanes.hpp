@@ -55,6 +55,8 @@ using Vec [[gnu::vector_size(8 * kLanes)]] = double;
   const __m512i lanes = __m512i{0, 1, 2, 3, 4, 5, 6, 7} ^ static_cast<long long>(bits);
   return _mm512_maskz_permutexvar_pd(0xff, lanes, value);
 #elif defined(__AVX2__)
+  if (__builtin_constant_p(bits) && bits == 1) return _mm256_permute_pd(value, 5);
+  if (__builtin_constant_p(bits) && bits == 2) return _mm256_permute2f128_pd(value, value, 1);
   const __m256i halves = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
   const __m256i lanes = halves ^ _mm256_set1_epi32(static_cast<int>(2 * bits));
   return Vec(_mm256_permutevar8x32_ps(__m256(value), lanes));
@@ -274,6 +276,18 @@ template <size_t kCount, typename Number>
     return low | high << kCount / 2;
 #endif
   }
+}
+
+// The lanes whose number has `bit`, if lane 0 has the number `first`, a multiple of kLanes.
+[[gnu::always_inline]] inline Mask lanes_with(size_t bit, size_t first) {
+#if !defined(__AVX2__) || defined(__AVX512F__)
+  constexpr uint64_t kByLowBit = 0xf0'00'cc'aa'00;
+  return mask_of(kByLowBit >> 8 * (bit % kLanes) | -uint64_t{(first & bit) != 0});
+#else
+  Words numbers{};
+  for (size_t lane = 0; lane < kLanes; ++lane) numbers[lane] = static_cast<int64_t>(lane);
+  return ((numbers + static_cast<int64_t>(first)) & static_cast<int64_t>(bit)) > 0;
+#endif
 }
 
 // Sets `flag` in those of 64 lanes that have a bit.

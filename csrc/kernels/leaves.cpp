@@ -14,6 +14,8 @@
 namespace pyshap::PYSHAP_ISA {
 namespace {
 
+constexpr size_t kPatternsAtOnce = 128;
+
 struct Order {
   size_t a, b;
 };
@@ -26,12 +28,6 @@ size_t array_pitch(const Leaf& leaf) { return (size_t{1} << leaf.bits) + 8; }
 
 size_t scratch_length(const Leaf& leaf) {
   return (kAllMoments + leaf.n_points + leaf.width) * array_pitch(leaf);
-}
-
-// The lanes whose pattern has `bit`, in the vector that starts at pattern `first`.
-[[gnu::always_inline]] inline Mask lanes_with(size_t bit, size_t first) {
-  constexpr uint64_t kByLowBit = 0xf0'00'cc'aa'00;
-  return mask_of(kByLowBit >> 8 * (bit % kLanes) | -uint64_t{(first & bit) != 0});
 }
 
 // The subset sum over kBits bits from `bit` up. A row that meets a player takes either kind of r.
@@ -121,10 +117,13 @@ struct Destination {
 };
 
 template <bool kPairs>
-void write_columns(const Leaf leaf, size_t column, const double* moments, const Destination to) {
+void write_columns(const Leaf leaf, size_t column, size_t begin, size_t end, const double* moments,
+                   const Destination to) {
+  size_t offsets[kLanes];
+  for (size_t i = 0; i < kLanes; ++i) offsets[i] = (i ^ to.flip % kLanes) * leaf.width + column;
   ColumnBits columns[kLanes];
   for (size_t i = 0; i < kLanes; ++i) columns[i] = leaf.columns[column + i];
-  for (size_t first = 0; first < size_t{1} << leaf.bits; first += kLanes) {
+  for (size_t first = begin; first < end; first += kLanes) {
     const Moments around{moments, array_pitch(leaf), first};
     Vec block[kLanes];
 #pragma GCC unroll 8
@@ -133,8 +132,9 @@ void write_columns(const Leaf leaf, size_t column, const double* moments, const 
       block[i] = one == 0 ? Vec{} : kPairs ? around.interaction(one, other) : around.value(one);
     }
     transpose(block);
+    double* entries = to.entries + (first ^ (to.flip & -kLanes)) * leaf.width;
     for (size_t i = 0; i < kLanes; ++i) {
-      double* entry = to.entries + ((first + i) ^ to.flip) * leaf.width + column;
+      double* entry = entries + offsets[i];
       store(entry, to.adds ? load(entry) + block[i] : block[i]);
     }
   }
@@ -160,20 +160,26 @@ void add_leaf(const Leaf& leaf, const LeafIndex& index, bool first, double* scra
   }
   (leaf.pairs_from < width ? take_moments<kAllMoments> : take_moments<kValueMoments>)(leaf, z,
                                                                                       moments);
-  for (size_t column = 0; column < width; column += kLanes) {
-    (column < leaf.pairs_from ? write_columns<false> : write_columns<true>)(leaf, column, moments,
-                                                                            to);
+  // A large table leaves the caches between one column and the next, unless it is taken in parts.
+  const size_t size = size_t{1} << leaf.bits;
+  const size_t step = size < kPatternsAtOnce ? size : kPatternsAtOnce;
+  for (size_t begin = 0; begin < size; begin += step) {
+    for (size_t column = 0; column < width; column += kLanes) {
+      (column < leaf.pairs_from ? write_columns<false> : write_columns<true>)(leaf, column, begin,
+                                                                              begin + step, moments,
+                                                                              to);
+    }
   }
   if (is_table) return;
 
   const size_t n_paths = size_t{1} << index.path_bits;
   for (size_t high = 0; high < index.n_failed; ++high) {
     const size_t failed = index.failed[high];
-    for (size_t column = 0; column < width; column += kLanes) {
-      double* entry = entries + high * n_paths * width + column;
-      for (size_t path = 0; path < n_paths; ++path, entry += width) {
-        const Vec term = load(by_pattern + (path | failed) * width + column);
-        store(entry, first ? term : load(entry) + term);
+    double* entry = entries + high * n_paths * width;
+    for (size_t path = 0; path < n_paths; ++path) {
+      const double* terms = by_pattern + (path | failed) * width;
+      for (size_t column = 0; column < width; column += kLanes, entry += kLanes) {
+        store(entry, first ? load(terms + column) : load(entry) + load(terms + column));
       }
     }
   }

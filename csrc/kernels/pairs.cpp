@@ -8,6 +8,7 @@ namespace pyshap::PYSHAP_ISA {
 namespace {
 
 constexpr size_t kPlaneBits = 16;
+constexpr size_t kManyPartners = 4;
 constexpr size_t kPartners = kPairedTiles * kTileRows;
 // The explained rows come first, then the background rows.
 constexpr size_t kAllRows = kTileRows + kPartners;
@@ -108,19 +109,29 @@ struct PairWalk {
   }
 
   // A queue takes one partner of each row in turn: a loop per row would end in a mispredicted
-  // branch after two or three pairs, and each pair would wait for the one before.
+  // branch after two or three pairs. Only rows with many partners get such a loop.
   void add_leaf(double value, size_t n_positions, const Partners* live,
                 const uint64_t (&partnered)[kPairedTiles]) const {
     constexpr size_t kRing = 2 * kPartners;
     uint64_t waiting[kRing];
     uint8_t owner[kRing];  // an index into `live`
+    uint8_t crowded[kPartners];
     size_t tail = 0;
+    size_t n_crowded = 0;
+    const bool plain = !kInteractions && n_positions <= ShapleyWeights::kTabled;
+    const size_t many = plain ? kManyPartners : kPartners;
     for (size_t b = 0; b < kPairedTiles; ++b) {
-      for (uint64_t rows = partnered[b]; rows != 0; rows &= rows - 1, ++tail) {
-        owner[tail] = static_cast<uint8_t>(b * kTileRows + lowest_bit(rows));
-        waiting[tail] = live[owner[tail]];
+      for (uint64_t rows = partnered[b]; rows != 0; rows &= rows - 1) {
+        const auto slot = static_cast<uint8_t>(b * kTileRows + lowest_bit(rows));
+        const bool is_crowded = count_bits(live[slot]) >= many;
+        owner[tail] = crowded[n_crowded] = slot;
+        waiting[tail] = live[slot];
+        tail += !is_crowded;
+        n_crowded += is_crowded;
       }
     }
+    for (size_t i = 0; i < n_crowded; ++i)
+      add_partners(value, n_positions, crowded[i], live[crowded[i]]);
     const PairWalk local = *this;  // or each store would force these fields to be read again
     for (size_t head = 0; head != tail; ++head) {
       const uint64_t partners = waiting[head % kRing];
@@ -135,6 +146,35 @@ struct PairWalk {
         local.add_pair(value, kPlaneBits, row, partner);
       } else {
         local.add_pair(value, n_positions, row, partner);
+      }
+    }
+  }
+
+  // Sums a row's gains in registers, and its losses as one number: they all go to the same players.
+  void add_partners(double value, size_t n_positions, size_t slot, uint64_t partners) const {
+    const size_t row = slot % kTileRows;
+    const size_t first_partner = slot - row;
+    const double* shares = background.weights + row * background.weight_pitch + first_partner;
+    const Short* partner_failures = n_failed + kTileRows + first_partner;
+    const ptrdiff_t b = n_failed[row];
+    for (size_t first = 0; first < n_positions; first += kPlaneBits) {
+      const Short* plane = planes + first / kPlaneBits * kAllRows;
+      Vec gain[kPlaneBits / kLanes]{};
+      double loss = 0;
+      for (uint64_t rest = partners; rest != 0; rest &= rest - 1) {
+        const size_t partner = lowest_bit(rest);
+        const ptrdiff_t a = partner_failures[partner];
+        const Vec term = splat(shares[partner] * weights.at(a - 1, b, ShapleyWeights::kTabled));
+        loss -= shares[partner] * weights.at(a, b - 1, ShapleyWeights::kTabled);
+        for (size_t i = 0; i < kPlaneBits / kLanes; ++i) {
+          gain[i] = add_where(lanes_of(plane[kTileRows + first_partner + partner], i * kLanes),
+                              gain[i], term);
+        }
+      }
+      double* line = gains + row * gains_pitch + first;
+      for (size_t i = 0; i < kPlaneBits / kLanes; ++i, line += kLanes) {
+        const Vec both = add_where(lanes_of(plane[row], i * kLanes), gain[i], splat(loss));
+        store(line, multiply_add(both, splat(value), load(line)));
       }
     }
   }

@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kMaxLedgerSize = 16384;          // lines, of 512 bytes in each tile
 constexpr size_t kBlockLength = size_t{4} << 20;  // doubles, over all threads
+constexpr size_t kMaxBlockTiles = 40;             // each block reads all the tables from memory
 constexpr double kCyclesPerGroup = 1e6;
 constexpr size_t kMaxGroups = 32;
 
@@ -41,8 +42,8 @@ void Batch::apply(const Rows& rows, bool first, Run& run) const {
 void Batch::apply_by_rows(const Rows& rows, bool first, Run& run) const {
   const size_t tile_length = (1 + ledger_.size()) * rows.pitch();
   const size_t threads = std::min(run.threads(), rows.n_tiles());
-  const size_t n_blocks =
-      count_blocks(rows.n_tiles(), threads, kBlockLength / threads / tile_length);
+  const size_t n_blocks = count_blocks(
+      rows.n_tiles(), threads, std::min(kMaxBlockTiles, kBlockLength / threads / tile_length));
   struct Worker {
     Block block;
     Buffer memory;
@@ -55,9 +56,9 @@ void Batch::apply_by_rows(const Rows& rows, bool first, Run& run) const {
   run.for_each(n_blocks, seconds, [&](size_t index, size_t worker) {
     auto& [block, memory, workspace] = workers[worker];
     const size_t length = divide_up(rows.n_tiles(), n_blocks) * tile_length;
-    block.load(ledger_, rows, index, n_blocks, memory.at_least(length));
-    block.apply(pieces_, workspace, run, worker);
-    block.credit(ledger_, rows, first);
+    block.load(ledger_, rows.part(index, n_blocks), memory.at_least(length));
+    block.apply(pieces_, false, workspace, run, worker);
+    block.credit(ledger_, first);
   });
 }
 
@@ -70,11 +71,11 @@ void Batch::apply_by_pieces(const Rows& rows, bool first, size_t n_groups, Run& 
   run.for_each(n_groups, seconds, [&](size_t group, size_t worker) {
     const size_t start = group * pieces_.size() / n_groups;
     const size_t end = (group + 1) * pieces_.size() / n_groups;
-    blocks[group].load(ledger_, rows, 0, 1, memory.data() + group * length);
-    blocks[group].apply(Pieces(pieces_).subspan(start, end - start), workspaces[worker], run,
+    blocks[group].load(ledger_, rows, memory.data() + group * length);
+    blocks[group].apply(Pieces(pieces_).subspan(start, end - start), false, workspaces[worker], run,
                         worker);
   });
-  for (const Block& block : blocks) block.credit(ledger_, rows, std::exchange(first, false));
+  for (const Block& block : blocks) block.credit(ledger_, std::exchange(first, false));
 }
 
 std::vector<std::unique_ptr<Piece>> build_pieces(const Game& game, Job job,

@@ -1,4 +1,4 @@
-// The cost model. Its constants are cycles, fitted to `bench/engines.py` on an AVX-512 core.
+// The cost model. Its constants are cycles, fitted to `bench/engines.py` on AVX2 and AVX-512.
 #pragma once
 
 #include <algorithm>
@@ -46,7 +46,7 @@ class CostModel {
 
   Cost walked_leaf(size_t players, double live) const {
     const double lines = interactions_ ? 1 + 0.7 * static_cast<double>(players) : 1;
-    return {0, background_rows_ * live * (14 + 2 * narrowness_) * lines, 0};
+    return {0, background_rows_ * live * (11 + 2 * narrowness_) * lines, 0};
   }
 
   // Of finding one leaf's values for every pattern.

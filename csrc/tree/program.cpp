@@ -13,6 +13,7 @@ constexpr double kStandingRows[] = {8192, 256, 8};
 // From here on, it may cost less to build tables into the cache than to fetch kept ones.
 constexpr size_t kManyRows = 4096;
 constexpr double kCachedWaveBytes = 2 << 20;  // for each thread
+constexpr size_t kSlabBlockTiles = 12;
 
 // Unless the rows are resident, each wave reads the input and adds to the output once. Many rows
 // then want large waves.
@@ -31,26 +32,52 @@ void apply_all(const std::vector<Batch>& batches, const Rows& rows, bool first, 
   }
 }
 
-// Builds a few pieces at a time into the same memory, and calls use(pieces, cost, from, to) with
-// the shares of the work that are done before and after them.
-template <typename Use>
-void for_waves(const Game& game, Job job, const Plan& plan, double rows, double wave_bytes,
-               std::span<Workspace> workspaces, Run& run, const Use& use) {
-  Arena arena(arena_length(std::min(wave_bytes, plan.cost.bytes)));
-  double done = 0;
-  for (auto first = plan.pieces.begin(); first != plan.pieces.end();) {
-    Cost wave = first->cost;
-    auto end = first + 1;
-    while (end != plan.pieces.end() && wave.bytes + end->cost.bytes <= wave_bytes)
-      wave += end++->cost;
-    const double after = std::min(1.0, done + wave.total(rows) / plan.cost.total(rows));
-    arena.reset();
-    run.set_stage(done, done);
-    use(build_pieces(game, job, {first, end}, arena, workspaces, run), wave, done, after);
-    done = after;
-    first = end;
+// Builds a plan's pieces a few at a time, into the same memory.
+class Waves {
+ public:
+  Waves(const Game& game, Job job, const Plan& plan, double bytes, Run& run)
+      : workspaces(run.threads()),
+        game_(game),
+        job_(job),
+        plan_(plan),
+        bytes_(bytes),
+        run_(run),
+        arena_(arena_length(std::min(bytes, plan.cost.bytes))) {}
+
+  // Calls use(pieces, cost, from, to) with the shares of the work that are done before and after
+  // them, in a call that does this n_turns times.
+  template <typename Use>
+  void for_each(double rows, size_t turn, size_t n_turns, const Use& use) {
+    const auto share = [&](double cycles) {
+      const double own = std::min(1.0, cycles / plan_.cost.total(rows));
+      return (static_cast<double>(turn) + own) / static_cast<double>(n_turns);
+    };
+    double done = 0;
+    for (auto first = plan_.pieces.begin(); first != plan_.pieces.end();) {
+      Cost wave = first->cost;
+      auto end = first + 1;
+      while (end != plan_.pieces.end() && wave.bytes + end->cost.bytes <= bytes_)
+        wave += end++->cost;
+      const double from = share(done);
+      done += wave.total(rows);
+      arena_.reset();
+      run_.set_stage(from, from);
+      use(build_pieces(game_, job_, {first, end}, arena_, workspaces, run_), wave, from,
+          share(done));
+      first = end;
+    }
   }
-}
+
+  std::vector<Workspace> workspaces;
+
+ private:
+  const Game& game_;
+  const Job job_;
+  const Plan& plan_;
+  const double bytes_;
+  Run& run_;
+  Arena arena_;
+};
 
 }  // namespace
 
@@ -93,10 +120,13 @@ void Program::run(const Rows& rows, Run& run) {
   run.set_stage(0, 0);
   const auto count = static_cast<double>(rows.x.rows);
   std::optional<Plan> tailored;
-  if (rows.x.rows >= kManyRows && fits_resident(rows)) {
-    tailored = make_plan(game_, job_, {count, false}, run);
-    if (4 * tailored->cost.build <= count * tailored->cost.per_row)
-      return stream(*tailored, rows, run);
+  const size_t n_slabs = count_slabs(rows);
+  if (n_slabs > 0 && rows.x.rows / n_slabs >= kManyRows) {
+    const double slab = count / static_cast<double>(n_slabs);
+    Plan plan = make_plan(game_, job_, {slab, false}, run);
+    if (plan.cost.bytes > kLeastWaveBytes && 3 * plan.cost.build <= slab * plan.cost.per_row)
+      return stream_past_slabs(plan, rows, n_slabs, run);
+    if (n_slabs == 1) tailored = std::move(plan);
   }
   const std::shared_ptr<const Plan> owner = standing_plan(run);
   const Plan& standing = *owner;
@@ -109,58 +139,60 @@ void Program::run(const Rows& rows, Run& run) {
   apply_all(kept_batches(run), rows, true, run, 0, 1);
 }
 
-bool Program::fits_resident(const Rows& rows) const {
-  const auto line_bytes = static_cast<double>(rows.n_tiles() * kTileRows * sizeof(double));
-  return rows.n_tiles() > kFewTiles &&
-         Ledger::complete_size(game_, job_) * line_bytes <= stream_bytes_;
+size_t Program::count_slabs(const Rows& rows) const {
+  const double tile_bytes = Ledger::complete_size(game_, job_) * kTileRows * sizeof(double);
+  const size_t tiles = std::min(rows.n_tiles(), static_cast<size_t>(stream_bytes_ / tile_bytes));
+  return tiles > kFewTiles ? divide_up(rows.n_tiles(), tiles) : 0;
 }
 
 void Program::stream(const Plan& plan, const Rows& rows, Run& run) const {
-  if (fits_resident(rows)) return stream_past_resident_rows(plan, rows, run);
+  if (count_slabs(rows) == 1) return stream_past_slabs(plan, rows, 1, run);
   if (plan.pieces.empty()) std::fill_n(rows.out, rows.x.rows * rows.row_length, 0);
   const auto count = static_cast<double>(rows.x.rows);
   const double bytes = std::min(stream_bytes_, std::max(kLeastWaveBytes, count * kWaveBytesPerRow));
-  std::vector<Workspace> workspaces(run.threads());
   bool first = true;
-  for_waves(game_, job_, plan, count, bytes, workspaces, run,
-            [&](auto pieces, Cost, double from, double to) {
-              apply_all(make_batches(game_, job_, std::move(pieces)), rows, first, run, from, to);
-              first = false;
-            });
+  Waves(game_, job_, plan, bytes, run)
+      .for_each(count, 0, 1, [&](auto pieces, Cost, double from, double to) {
+        apply_all(make_batches(game_, job_, std::move(pieces)), rows, first, run, from, to);
+        first = false;
+      });
 }
 
-// Every row keeps its tile and its sums through all the waves. The waves then have no bearing on
-// the order of summation, so they can follow the number of threads.
-void Program::stream_past_resident_rows(const Plan& plan, const Rows& rows, Run& run) const {
+// Every row of a slab keeps its tile and its sums through all the waves. The waves then have no
+// bearing on the order of summation, so they can follow the number of threads.
+void Program::stream_past_slabs(const Plan& plan, const Rows& rows, size_t n_slabs,
+                                Run& run) const {
   Ledger ledger(game_, job_);
   ledger.enter_everything();
   ledger.close();
-  const auto count = static_cast<double>(rows.x.rows);
   const size_t tile_length = ledger.size() * kTileRows;
-  const Buffer memory(rows.n_tiles() * tile_length);
-  std::vector<Block> blocks(count_blocks(rows.n_tiles(), run.threads()));
-  const double copying = 2 * count * static_cast<double>(ledger.size()) * kSecondsPerCycle;
-  run.for_each(blocks.size(), copying, [&](size_t i, size_t) {
-    const size_t first_tile = i * rows.n_tiles() / blocks.size();
-    blocks[i].load(ledger, rows, i, blocks.size(), memory.data() + first_tile * tile_length);
-  });
-
+  const Buffer memory(divide_up(rows.n_tiles(), n_slabs) * tile_length);
   // The rows pass through the cache once for each wave, so a wave is not far smaller than they are.
   const double cached = std::max(kCachedWaveBytes * static_cast<double>(run.threads()),
                                  static_cast<double>(memory.length() * sizeof(double)) / 4);
-  std::vector<Workspace> workspaces(run.threads());
-  for_waves(game_, job_, plan, count, std::min(cached, stream_bytes_), workspaces, run,
-            [&](auto pieces, Cost wave, double from, double to) {
-              for (const std::unique_ptr<Piece>& piece : pieces) ledger.enter(*piece);
-              run.set_stage(from, to);
-              run.for_each(blocks.size(), count * wave.per_row * kSecondsPerCycle,
-                           [&](size_t i, size_t worker) {
-                             blocks[i].apply(pieces, workspaces[worker], run, worker);
-                           });
-            });
-  run.set_stage(1, 1);
-  run.for_each(blocks.size(), copying,
-               [&](size_t i, size_t) { blocks[i].credit(ledger, rows, true); });
+  Waves waves(game_, job_, plan, std::min(cached, stream_bytes_), run);
+
+  for (size_t index = 0; index < n_slabs; ++index) {
+    const Rows slab = rows.part(index, n_slabs);
+    const auto count = static_cast<double>(slab.x.rows);
+    const double copying = 2 * count * static_cast<double>(ledger.size()) * kSecondsPerCycle;
+    std::vector<Block> blocks(count_blocks(slab.n_tiles(), run.threads(), kSlabBlockTiles));
+    run.for_each(blocks.size(), copying, [&](size_t i, size_t) {
+      const Rows part = slab.part(i, blocks.size());
+      blocks[i].load(ledger, part,
+                     memory.data() + (part.first_row - slab.first_row) * ledger.size());
+    });
+    waves.for_each(count, index, n_slabs, [&](auto pieces, Cost wave, double from, double to) {
+      for (const std::unique_ptr<Piece>& piece : pieces) ledger.enter(*piece);
+      run.set_stage(from, to);
+      run.for_each(blocks.size(), count * wave.per_row * kSecondsPerCycle,
+                   [&](size_t i, size_t worker) {
+                     blocks[i].apply(pieces, true, waves.workspaces[worker], run, worker);
+                   });
+      run.set_stage(to, to);
+    });
+    run.for_each(blocks.size(), copying, [&](size_t i, size_t) { blocks[i].credit(ledger, true); });
+  }
 }
 
 }  // namespace pyshap

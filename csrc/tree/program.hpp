@@ -17,9 +17,10 @@ class Program {
   // The plan that serves calls of every size, unless a large one finds a better.
   std::shared_ptr<const Plan> standing_plan(Run& run);
   const std::vector<Batch>& kept_batches(Run& run);
-  bool fits_resident(const Rows& rows) const;
+  // In how many parts the rows fit in memory with all their sums; 0 if too few do.
+  size_t count_slabs(const Rows& rows) const;
   void stream(const Plan& plan, const Rows& rows, Run& run) const;
-  void stream_past_resident_rows(const Plan& plan, const Rows& rows, Run& run) const;
+  void stream_past_slabs(const Plan& plan, const Rows& rows, size_t n_slabs, Run& run) const;
 
   const Game& game_;
   const Job job_;

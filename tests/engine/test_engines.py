@@ -220,6 +220,19 @@ def test_a_row_alone_gets_what_it_gets_among_others(shape, instruction_set):
     assert_close(alone, explain(forest, X)[0])
 
 
+@pytest.mark.parametrize("marginal", [False, True])
+def test_rows_that_fit_in_memory_only_in_slabs(large, marginal):
+    forest, X, background = large
+    game = {"background": background[:9] if marginal else None}
+    many = np.tile(X[:1001], (66, 1))[:-1]
+    one, three = (
+        explain(forest, many, threads=threads, memory_budget=28_000_000, **game)[0]
+        for threads in (1, 3)
+    )
+    np.testing.assert_array_equal(one, three)
+    assert_close(one, np.tile(explain(forest, X[:1001], **game)[0], (66, 1, 1))[:-1])
+
+
 def test_sums_that_need_several_batches():
     rng = np.random.default_rng(4)
     forest = random_forest(rng, columns=400, trees=160, depth=8)
