@@ -57,6 +57,11 @@ class CostModel {
     return 700 + static_cast<double>(size_t{1} << players) * per_pattern;
   }
 
+  static double oblivious_build(size_t depth) { return 1000 + 25 * std::pow(3, depth); }
+
+  // What a walk pays once, however few splits it has.
+  Cost walk_start() const { return one_row_ ? Cost{} : Cost{3000, 8 * narrowness_, 0}; }
+
   Cost table(size_t bits, size_t slots, size_t conditions, size_t leaves, double building) const {
     const size_t pairs = interactions_ ? slots * (slots - 1) / 2 : 0;
     const auto vectors = static_cast<double>(divide_up(slots, lanes_) + divide_up(pairs, lanes_));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tree/costs.hpp"
+#include "tree/oblivious.hpp"
 #include "tree/path.hpp"
 
 namespace pyshap {
@@ -82,8 +83,10 @@ class TreePlanner {
     } else if (bits <= kMaxTableBits && job_.engine != PYSHAP_ENGINE_WALK) {
       const size_t slots =
           game_.n_players <= 64 ? std::popcount(path_players | shape.players) : bits;
-      choice.table =
-          costs_.table(bits, slots, path_.steps.size() + shape.tests, shape.leaves, shape.building);
+      const bool whole = players == 0 && shape.is_oblivious && suits_oblivious(game_, job_, bits);
+      choice.table = whole ? costs_.table(bits, slots, bits, 1, CostModel::oblivious_build(bits))
+                           : costs_.table(bits, slots, path_.steps.size() + shape.tests,
+                                          shape.leaves, shape.building);
       choice.one_table = choice.table.total(rows_);
       choice.only_tables = std::min(choice.only_tables, choice.one_table);
     }
@@ -111,6 +114,7 @@ class TreePlanner {
     const auto& [left, right] = sides;
     const size_t most_players = std::max(left.most_players, right.most_players);
     choice.walk = costs_.walked_split(players, most_players);
+    if (path_.steps.empty()) choice.walk += costs_.walk_start();
     choice.with_walk += choice.walk.total(rows_);
     const bool oblivious = left.is_oblivious && right.is_oblivious && left.tests == right.tests &&
                            same_first_splits(node + 1, node + node->right, left.tests);

@@ -7,8 +7,8 @@ namespace pyshap {
 namespace {
 
 // The standing plan is the best one for the first of these numbers of rows whose pieces fit in
-// memory. Tables are built once, so even a server of single rows is better off with them.
-constexpr double kStandingRows[] = {8192, 256, 8};
+// memory. Tables are built once, so even a server of a few rows is better off with them.
+constexpr double kStandingRows[] = {8192, 1024, 128, 8};
 
 // From here on, it may cost less to build tables into the cache than to fetch kept ones.
 constexpr size_t kManyRows = 4096;
@@ -91,8 +91,10 @@ Program::Program(const Game& game, Job job, size_t memory_budget)
 std::shared_ptr<const Plan> Program::standing_plan(Run& run) {
   const std::lock_guard lock(mutex_);
   if (standing_) return standing_;
-  Plan plan;
+  Plan plan{};
   for (const double rows : kStandingRows) {
+    // Fewer rows only turn more tables into walks.
+    if (plan.walk_cost.bytes > keep_bytes_ && rows != *std::rbegin(kStandingRows)) continue;
     plan = make_plan(game_, job_, {rows, true}, run);
     if (plan.cost.bytes <= keep_bytes_ || plan.cost.bytes == plan.walk_cost.bytes) break;
   }

@@ -8,6 +8,7 @@
 
 #include "kernels/tables.hpp"
 #include "tree/gauss_legendre.hpp"
+#include "tree/oblivious.hpp"
 #include "tree/path.hpp"
 #include "tree/piece.hpp"
 
@@ -117,7 +118,7 @@ class TableBuilder {
     piece_.memory = {entries, length};
     for (size_t i = 0; i < parts.size(); ++i) {
       piece_.tables[i].entries = entries;
-      fill(parts[i], layouts_[i], entries);
+      if (!fill_whole_tree(parts[i], layouts_[i], entries)) fill(parts[i], layouts_[i], entries);
       entries += layouts_[i].n_entries() * layouts_[i].width;
     }
   }
@@ -213,6 +214,19 @@ class TableBuilder {
       }
       weights += kTileRows;
     }
+  }
+
+  // Returns false unless the part is an oblivious tree.
+  bool fill_whole_tree(const Part& part, const Layout& layout, double* entries) {
+    const std::span levels(layout.splits.data(), layout.n_splits);
+    if (part.node != 0 || !suits_oblivious(game_, job_, levels.size()) ||
+        !is_oblivious(game_.forest.trees[part.tree], levels)) {
+      return false;
+    }
+    std::vector<size_t> slots;
+    for (const Split* split : levels) slots.push_back(layout.slot_of(game_.player_of(*split)));
+    fill_oblivious(game_.forest, part, slots, layout.width, workspace_.scratch, entries);
+    return true;
   }
 
   void fill(const Part& part, const Layout& layout, double* entries) {

@@ -20,6 +20,7 @@ FORESTS = {
     "stumps and single leaves": {"depth": 1, "trees": 12},
     "depth 60": {"shape": "chain", "depth": 60, "columns": 8, "trees": 2},
     "oblivious": {"shape": "oblivious", "depth": 5, "trees": 3},
+    "oblivious, deep": {"shape": "oblivious", "depth": 9, "trees": 2, "columns": 7, "width": 2},
     "a tree per output": {"outputs": 3, "trees": 7},
     "vector leaves": {"width": 2, "outputs": 3},
 }
