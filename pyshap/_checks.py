@@ -1,6 +1,5 @@
 """Checks of the options that users give."""
 
-import math
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
@@ -23,7 +22,7 @@ def as_seed(seed: int | None) -> int:
 
 def as_tolerance(tol: float) -> float:
     """Check the option ``tol``."""
-    if not 0 <= tol < math.inf:
+    if not (isinstance(tol, Real) and 0 <= tol < math.inf):
         raise ValueError(f"tol must be a number that is not negative, not {tol!r}.")
     return float(tol)
 

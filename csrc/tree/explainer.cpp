@@ -13,25 +13,6 @@ namespace {
 constexpr size_t kRowsPerChecked = 512;
 constexpr size_t kMaxChecked = 64;
 
-// Rounding grows with the terms of a sum, however small the sum itself is.
-std::vector<double> sum_tolerance(const Forest& forest) {
-  std::vector<double> tolerance(forest.n_outputs);
-  std::vector<double> largest(forest.leaf_width);
-  for (const Tree& tree : forest.trees) {
-    std::ranges::fill(largest, 0);
-    for (const Node& node : tree.nodes) {
-      for (size_t k = 0; node.is_leaf() && k < largest.size(); ++k) {
-        largest[k] = std::max(largest[k], std::abs(forest.leaf_values(node)[k]));
-      }
-    }
-    for (size_t k = 0; k < largest.size(); ++k) tolerance[tree.first_output + k] += largest[k];
-  }
-  for (size_t k = 0; k < tolerance.size(); ++k) {
-    tolerance[k] = 1e-9 * (tolerance[k] + std::abs(forest.base[k])) + 1e-300;
-  }
-  return tolerance;
-}
-
 }  // namespace
 
 TreeExplainer::TreeExplainer(std::shared_ptr<const Forest> forest, const GameOptions& options,
@@ -40,8 +21,7 @@ TreeExplainer::TreeExplainer(std::shared_ptr<const Forest> forest, const GameOpt
       values(game, {false, engine}, memory_budget),
       interactions(game, {true, engine}, memory_budget),
       weighted_pairs(game, {false, PYSHAP_ENGINE_WALK}, memory_budget / 4),
-      single_rows_(game, {false, engine, true}, memory_budget),
-      tolerance_(sum_tolerance(game.forest)) {}
+      single_rows_(game, {false, engine, true}, memory_budget) {}
 
 void TreeExplainer::explain(const Matrix& x, pyshap_quantity quantity, bool check, double* out,
                             Run& run) {
@@ -78,7 +58,9 @@ void TreeExplainer::check_sums(const Rows& rows) const {
     for (size_t k = 0; k < n_outputs; ++k) {
       double sum = game.expected[k];
       for (size_t cell = k; cell < rows.row_length; cell += n_outputs) sum += cells[cell];
-      if (std::abs(sum - margins[k]) <= tolerance_[k]) continue;
+      // Rounding grows with the terms of a sum, however small the sum itself is.
+      const double terms = game.magnitudes[k] + std::abs(game.forest.base[k]);
+      if (std::abs(sum - margins[k]) <= 1e-9 * terms + 1e-300) continue;
       fail(PYSHAP_CHECK_FAILED, "The values of row ", row, " add up to ", sum,
            ", but the model predicts ", margins[k],
            ". If no other thread changed the input during the call, please report this as a bug.");

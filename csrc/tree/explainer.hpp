@@ -23,7 +23,6 @@ class TreeExplainer {
   void check_sums(const Rows& rows) const;
 
   Program single_rows_;
-  std::vector<double> tolerance_;  // per output
   std::mutex mutex_;
   std::unique_ptr<const Saabas> saabas_;
 };

@@ -22,8 +22,8 @@ constexpr size_t kMaxRoutedWhole = 256;  // nodes
 // one float. Comparing rounded values with the rounded threshold then gives the same sides.
 bool lies_between_floats(double threshold) {
   if (threshold == HUGE_VAL) return true;
-  const auto above =
-      std::bit_cast<double>(std::bit_cast<int64_t>(threshold) + (std::signbit(threshold) ? -1 : 1));
+  const auto bits = std::bit_cast<int64_t>(threshold);
+  const auto above = std::bit_cast<double>(bits + (bits >> 63 | 1));
   return static_cast<float>(threshold) < static_cast<float>(above);
 }
 
@@ -49,15 +49,15 @@ Game::Game(std::shared_ptr<const Forest> model, const GameOptions& options, Run&
       instruction_set(options.instruction_set),
       tile_kernels(tile_kernels_for(instruction_set)),
       n_players(options.players ? options.n_players : forest.n_columns),
-      expected(forest.n_outputs) {
+      expected(forest.base),
+      magnitudes(forest.n_outputs) {
   copy_players(options);
-  find_sources();
+  survey_trees();
+  number_sources();
   find_derived_output();
   if (options.background) {
     load_background(*options.background, options.weights, run);
     make_weights();
-  } else {
-    average_by_cover();
   }
 }
 
@@ -71,16 +71,45 @@ void Game::copy_players(const GameOptions& options) {
   }
 }
 
-void Game::find_sources() {
+// Finds the sources, the magnitudes and the mean by cover. Splits and leaves are listed apart: on a
+// large forest, mispredicting each node's kind takes longer than reading the model.
+void Game::survey_trees() {
+  std::vector<double> reach, largest;
+  std::vector<uint32_t> splits, leaves;
   for (const Tree& tree : forest.trees) {
-    for (const Node& node : tree.nodes) {
-      if (node.is_leaf()) continue;
-      const size_t key = source_key(node.split);
+    const Node* nodes = tree.nodes.data();
+    const size_t size = tree.nodes.size();
+    reach.resize(std::max(reach.size(), size));
+    splits.resize(reach.size());
+    leaves.resize(reach.size());
+    size_t n_splits = 0;
+    for (uint32_t i = 0; i < size; ++i) {
+      splits[n_splits] = leaves[i - n_splits] = i;
+      n_splits += !nodes[i].is_leaf();
+    }
+    reach[0] = 1;
+    for (const uint32_t i : std::span(splits).first(n_splits)) {
+      const auto& [split, left_share, right, leaf] = nodes[i];
+      const size_t key = source_key(split);
       if (key >= source_ids_.size()) source_ids_.resize(key + 1, kUnused);
       source_ids_[key] = 0;
-      has_floats = has_floats && (node.split.set >= 0 || lies_between_floats(node.split.threshold));
+      has_floats = has_floats && (split.set >= 0 || lies_between_floats(split.threshold));
+      reach[i + 1] = reach[i] * left_share;
+      reach[i + right] = reach[i] * (1 - left_share);
     }
+    largest.assign(forest.leaf_width, 0);
+    for (const uint32_t i : std::span(leaves).first(size - n_splits)) {
+      const double* values = forest.leaf_values(nodes[i]);
+      for (size_t k = 0; k < largest.size(); ++k) {
+        expected[tree.first_output + k] += reach[i] * values[k];
+        largest[k] = std::max(largest[k], std::abs(values[k]));
+      }
+    }
+    for (size_t k = 0; k < largest.size(); ++k) magnitudes[tree.first_output + k] += largest[k];
   }
+}
+
+void Game::number_sources() {
   // In column order, so that a tile reads each row of the input from left to right.
   for (size_t key = 0; key < source_ids_.size(); ++key) {
     if (source_ids_[key] == kUnused) continue;
@@ -167,6 +196,7 @@ void Game::load_background(const Matrix& rows, const double* given_weights, Run&
       add_margins(tree, task * kTilesAtOnce, end);
     }
   });
+  std::ranges::fill(expected, 0);
   for (size_t i = 0; i < background.margins.size(); ++i) {
     expected[i % n_outputs] += background.weights[i / n_outputs] * background.margins[i];
   }
@@ -239,25 +269,6 @@ void Game::gather_background(std::span<const size_t> rows, const Tile& tile) con
                   reinterpret_cast<const char*>(from.values + s * from.pitch) + from_lane * size,
                   size);
       tile.missing[s] |= (from.missing[s] >> from_lane & 1) << lane;
-    }
-  }
-}
-
-void Game::average_by_cover() {
-  expected = forest.base;
-  std::vector<double> reach;
-  for (const Tree& tree : forest.trees) {
-    reach.assign(tree.nodes.size(), 1);
-    for (size_t i = 0; i < tree.nodes.size(); ++i) {
-      const Node& node = tree.nodes[i];
-      if (node.is_leaf()) {
-        for (size_t k = 0; k < forest.leaf_width; ++k) {
-          expected[tree.first_output + k] += reach[i] * forest.leaf_values(node)[k];
-        }
-      } else {
-        reach[i + 1] = reach[i] * node.left_share;
-        reach[i + node.right] = reach[i] * (1 - node.left_share);
-      }
     }
   }
 }

@@ -80,7 +80,8 @@ class Game {
   std::vector<Source> sources;
   bool has_floats = true;  // in its tiles
   Background background;
-  std::vector<double> expected;  // the value of the empty coalition, per output
+  std::vector<double> expected;    // the value of the empty coalition, per output
+  std::vector<double> magnitudes;  // per output: the sum of each tree's largest leaf
   // Outputs with a constant sum, such as class shares, leave this one as minus the others; or -1.
   ptrdiff_t derived_output = -1;
   ShapleyWeights weights{};
@@ -91,12 +92,12 @@ class Game {
   }
 
   void copy_players(const GameOptions& options);
-  void find_sources();
+  void survey_trees();
+  void number_sources();
   void find_derived_output();
   void make_weights();
   void load_background(const Matrix& rows, const double* given_weights, Run& run);
   void add_margins(const Tree& tree, size_t first_tile, size_t end_tile);
-  void average_by_cover();
 
   std::vector<int32_t> players_;
   std::vector<uint32_t> source_ids_;

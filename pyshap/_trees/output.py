@@ -1,46 +1,20 @@
 """The array that a call fills, and the runs of rows that fill it."""
 
-import math
-import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from pyshap._errors import DimensionError
+from pyshap._memory import check_fits
 from pyshap._progress import Progress
 from pyshap._trees.games import Errors, Floats, Game, Request
 from pyshap._trees.setting import CHUNK_CELLS
 
-_ALWAYS_FITS = 2**28
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
-
-def memory_bytes() -> int:
-    """Return the memory of the machine, or of its container."""
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    return min(total, int(limit)) if limit.isdecimal() else total
-
-
-def allocate(shape: tuple[int, ...], out: Any = None) -> Floats:
-    """Return `out` if it suits a result of this shape, or a new array if that fits in memory."""
-    if out is None:
-        size = 8 * math.prod(shape)
-        if size > _ALWAYS_FITS and size > (memory := memory_bytes()):
-            raise MemoryError(
-                f"The result has the shape {shape} and takes {size / 1e9:,.1f} GB, but the memory "
-                f"is {memory / 1e9:,.1f} GB. Explain the rows in batches, or pass a memory map: "
-                f"out=numpy.lib.format.open_memmap(path, 'w+', float, {shape})."
-            )
-        return np.empty(shape)
-    if not isinstance(out, np.ndarray) or out.dtype != np.float64 or not out.flags.carray:
-        raise TypeError("out must be a writable float64 numpy array in C order.")
-    if out.shape != shape:
-        raise DimensionError(f"out has the shape {out.shape}, but the result has {shape}.")
-    return out
+def allocate(shape: tuple[int, ...]) -> Floats:
+    """Return an array for a result, if that fits in memory."""
+    check_fits(shape, takes_out=True)
+    return np.empty(shape)
 
 
 def fill(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyshap._errors import DimensionError, UnsupportedError
-from pyshap._trees.output import memory_bytes
+from pyshap._memory import check_fits
 from pyshap.agnostic.players import Players
 from pyshap.explainers._columns import UserOrder, group_data
 from pyshap.explanation import Explanation
@@ -146,9 +145,5 @@ class Results:
 
 def allocate(*shape: int) -> Floats:
     """Return zeros for a result, unless it would not fit in memory."""
-    if (size := 8 * math.prod(shape)) > 2**28 and size > memory_bytes():
-        raise MemoryError(
-            f"The result has the shape {shape} and takes {size / 1e9:,.1f} GB, more than the "
-            "memory. Explain the rows in batches."
-        )
+    check_fits(shape)
     return np.zeros(shape)

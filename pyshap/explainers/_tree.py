@@ -1,41 +1,30 @@
 """The tree explainer: options in, `Explanation` out."""
 
 import dataclasses
-import operator
 import time
 from collections.abc import Sequence
-from functools import partial
-from numbers import Real
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from pyshap import links
+from pyshap._checks import as_seed, as_tolerance
 from pyshap._errors import DimensionError, InvalidFeaturePerturbationError, UnsupportedError
 from pyshap._forest import Forest
 from pyshap._partitioned import by_partition
 from pyshap._threads import thread_count
-from pyshap._trees.choice import make_game
-from pyshap._trees.games import Errors, Floats, Quantity, Request
-from pyshap._trees.output import allocate, fill
-from pyshap._trees.scales import read_labels, resolve_scale
+from pyshap._trees.games import Floats, Quantity
+from pyshap._trees.scales import read_labels
 from pyshap._trees.setting import Setting
 from pyshap.explainers._base import Explainer
 from pyshap.explainers._columns import UserOrder, group_data
+from pyshap.explainers._tree_values import TreeValues
 from pyshap.explanation import Explanation
 from pyshap.importers import import_model, is_tree_model
 from pyshap.maskers import as_background, is_marginal
 from pyshap.tables import Groups, Table, as_table, column_labels, resolve_groups
 
 _FILE_KIND, _FILE_VERSION = "tree explainer", 1
-
-
-class _Result(NamedTuple):
-    rows: Table  # in the order of the values, unless they are grouped
-    moved: UserOrder | None
-    values: Floats
-    base_values: Floats
-    errors: Errors | None
 
 
 class TreeExplainer(Explainer):
@@ -100,7 +89,7 @@ class TreeExplainer(Explainer):
         seed: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        _check_options(link, method, tol, seed, n_jobs)
+        _check_options(link, method, seed, n_jobs)
         marginal = _is_marginal_game(feature_perturbation, data)
         forest = import_model(model)
         names, spelled, background = forest.inputs.names, None, None
@@ -123,8 +112,8 @@ class TreeExplainer(Explainer):
             model_output=model_output,
             method=method,
             marginal=marginal,
-            tol=float(tol),
-            seed=int(seed or 0),
+            tol=as_tolerance(tol),
+            seed=as_seed(seed),
             n_jobs=n_jobs,
             weights=weights,
         )
@@ -142,31 +131,23 @@ class TreeExplainer(Explainer):
 
     def __setstate__(self, setting: Setting) -> None:
         forest = setting.forest
-        self._setting, self._scale = setting, resolve_scale(setting.model_output, forest)
-        if self._scale.response is not None and not setting.marginal:
-            raise ValueError(
-                f"model_output={setting.model_output!r} needs a background: this scale is not a "
-                "sum of trees, so the path-dependent game has no value for it. Pass data=."
-            )
-        self._game = make_game(setting, self._scale, Explainer)
-        self._limited: TreeExplainer | None = None
-        self._n_outputs = len(self._game.expected) + self._scale.both_classes
-
+        self._values = TreeValues(setting)
+        self._setting, scale, n_outputs = setting, self._values.scale, self._values.n_outputs
         self.model: Forest = forest
         self.data = setting.background
         self.model_output = setting.model_output
         self.feature_perturbation = "interventional" if setting.marginal else "tree_path_dependent"
         self.n_jobs = setting.n_jobs
         self.feature_names = setting.player_names or _listed(setting.input_names)
-        own_names = forest.classes if self._scale.both_classes else forest.output_names
-        self.output_names = setting.output_names or (None if self._scale.is_loss else own_names)
-        if setting.output_names and len(setting.output_names) != self._n_outputs:
+        own_names = forest.classes if scale.both_classes else forest.output_names
+        self.output_names = setting.output_names or (None if scale.is_loss else own_names)
+        if setting.output_names and len(setting.output_names) != n_outputs:
             raise DimensionError(
-                f"There are {len(setting.output_names)} output_names for {self._n_outputs} outputs."
+                f"There are {len(setting.output_names)} output_names for {n_outputs} outputs."
             )
-        expected = self._with_both_classes(self._game.expected.copy())
+        expected = self._values.base_values()
         self.expected_value: Any = expected if forest.base_is_array else _plain(expected)
-        if self._scale.is_loss:
+        if scale.is_loss:
             self.expected_value = self._expected_loss
 
     @staticmethod
@@ -193,21 +174,22 @@ class TreeExplainer(Explainer):
         `silent` hides the progress bar of long work.
         """
         started = time.perf_counter()
-        explainer, setting = self._first_rounds(tree_limit), self._setting
-        game, table = explainer._game, as_table(X)
-        quantity = _quantity(interactions, approximate)
-        rows, moved, values, base, errors = explainer._explain(
-            table, y, quantity, check_additivity, out, bare=False, silent=silent
+        limited, setting = self._values.first_rounds(tree_limit), self._setting
+        game, table = limited.game, as_table(X)
+        quantity, threads = _quantity(interactions, approximate), thread_count(self.n_jobs)
+        values, errors, rows, moved, labels = limited.explain(
+            table, y, quantity, check_additivity, threads, out, bare=False, silent=silent
         )
+        rows = rows if moved is None else rows.columns(moved.order)
         names = setting.player_names or (None if rows.names else self.feature_names)
         if names is not None and moved is not None:
             names = [names[player] for player in moved.order]
         names = _listed(names or rows.names)
         sampled = errors is not None and bool(errors.std.any())
-        base = base + np.zeros((rows.n_rows, 1))
+        base = limited.base_values(labels, table.base_margin) + np.zeros((rows.n_rows, 1))
         explanation = Explanation(
             values,
-            base if self._n_outputs > 1 else base[:, 0],
+            base if limited.n_outputs > 1 else base[:, 0],
             group_data(rows, setting.input_player) if setting.grouped else rows.data,
             instance_names=table.index,
             feature_names=names,
@@ -217,7 +199,7 @@ class TreeExplainer(Explainer):
             categorical_features=None if setting.grouped else self._categorical(rows, moved, names),
             interactions=quantity == "interactions",
             game=game.name,
-            output_scale=self._scale.unit,
+            output_scale=limited.scale.unit,
             method="saabas" if approximate else game.method,
             background_size=None if self.data is None else len(self.data),
             background_sample=game.background_sample if sampled else None,
@@ -273,59 +255,13 @@ class TreeExplainer(Explainer):
     def _array(
         self, X: Any, y: Any, limit: int | None, quantity: Quantity, check: bool, out: Any
     ) -> Floats:
+        limited, threads = self._values.first_rounds(limit), thread_count(self.n_jobs)
+        served = limited.serve(X, check, threads) if quantity == "values" and out is None else None
+        if served is not None:
+            return served
         table = as_table(X)
-        values = (
-            self._first_rounds(limit)._explain(table, y, quantity, check, out, bare=True).values
-        )
+        values = limited.explain(table, y, quantity, check, threads, out, bare=True).values
         return values[0] if table.is_single_row else values
-
-    def _explain(
-        self,
-        table: Table,
-        y: Any,
-        quantity: Quantity,
-        check: bool,
-        out: Any,
-        *,
-        bare: bool,
-        silent: bool = False,
-    ) -> _Result:
-        """Run the game. A `bare` array has no errors, and has the columns that the model lacks."""
-        setting, scale, game = self._setting, self._scale, self._game
-        if scale.response is not None and (quantity != "values" or table.base_margin is not None):
-            raise ValueError(
-                f"model_output={setting.model_output!r} is not a sum of trees, so it has no "
-                "interactions, Saabas values or base margins here. Use model_output='raw'."
-            )
-        rows = table.align(setting.input_names, len(setting.input_player))
-        labels = read_labels(y, rows.n_rows, setting.forest) if scale.is_loss else None
-        moved = None if setting.grouped else UserOrder.of(table, rows, pad=bare)
-        width = setting.n_players if moved is None else moved.width
-        shape = (rows.n_rows, width, width) if quantity == "interactions" else (rows.n_rows, width)
-        if isinstance(out, np.ndarray):
-            if table.container == "array" and np.may_share_memory(out, table.native):
-                raise ValueError("out shares memory with X. Give it an array of its own.")
-            out = out[None] if table.is_single_row else out
-        values = allocate((*shape, self._n_outputs) if self._n_outputs > 1 else shape, out)
-        arrange = None
-        if moved is not None or scale.both_classes:
-            arrange = partial(_arrange, moved, scale.both_classes)
-        request = Request(rows, labels, quantity, check, thread_count(self.n_jobs))
-        errors = fill(
-            game,
-            request,
-            values.reshape(*shape, self._n_outputs),
-            arrange,
-            keep_errors=not bare,
-            silent=silent,
-        )
-
-        base = self._with_both_classes(game.base_values(labels))
-        if table.base_margin is not None:
-            base = base + setting.forest.base_shift(table.base_margin)
-        if moved is not None and not bare:
-            rows = rows.columns(moved.order)
-        return _Result(rows, moved, values, base, errors)
 
     def _categorical(self, rows: Table, moved: UserOrder | None, names: Any) -> list[Any] | None:
         """Name the columns that the table or the model treats as categories."""
@@ -338,28 +274,9 @@ class TreeExplainer(Explainer):
             if kind == "category" or index in self._setting.category_inputs
         ] or None
 
-    def _with_both_classes(self, base: Floats) -> Floats:
-        return np.concatenate([1 - base, base]) if self._scale.both_classes else base
-
     def _expected_loss(self, y: Any) -> Any:
-        losses = self._game.base_values(read_labels(y, np.size(y), self.model))[:, 0]
+        losses = self._values.base_values(read_labels(y, np.size(y), self.model))[:, 0]
         return losses if np.ndim(y) else float(losses[0])
-
-    def _first_rounds(self, limit: int | None) -> "TreeExplainer":
-        if limit is None or operator.index(limit) < 0 or limit >= self.model.n_rounds:
-            return self
-        limited = self._limited
-        if limited is None or limited.model.n_rounds != limit:
-            forest = self.model.first_rounds(limit)
-            limited = self._limited = self._from(dataclasses.replace(self._setting, forest=forest))
-        limited.n_jobs = self.n_jobs
-        return limited
-
-    @classmethod
-    def _from(cls, setting: Setting) -> Self:
-        explainer = object.__new__(cls)
-        explainer.__setstate__(setting)
-        return explainer
 
     def save(self, out_file: Any, model_saver: Any = ".save", masker_saver: Any = ".save") -> None:
         """Write the forest, background and options to a path or binary stream, without pickle."""
@@ -378,10 +295,12 @@ class TreeExplainer(Explainer):
             raise UnsupportedError("A tree explainer has one file format, and takes no loaders.")
         _, state = _archive.read(in_file, _FILE_KIND, _FILE_VERSION)
         with _archive.interpreting(in_file):
-            return cls._from(Setting.from_state(state))
+            explainer = object.__new__(cls)
+            explainer.__setstate__(Setting.from_state(state))
+        return explainer
 
 
-def _check_options(link: Any, method: str, tol: float, seed: int | None, n_jobs: Any) -> None:
+def _check_options(link: Any, method: str, seed: int | None, n_jobs: Any) -> None:
     if link not in (None, "identity", links.identity):
         raise UnsupportedError(
             "TreeExplainer takes no link. Choose the scale with model_output, or use "
@@ -389,10 +308,8 @@ def _check_options(link: Any, method: str, tol: float, seed: int | None, n_jobs:
         )
     if method not in ("shapley", "rescale"):
         raise ValueError(f"method is {method!r}. Choose 'shapley' or 'rescale'.")
-    if not (isinstance(tol, Real) and tol >= 0):
-        raise ValueError(f"tol is {tol!r}. Give a positive number, or 0 for exact values.")
-    if seed is not None and not 0 <= operator.index(seed) < 2**64:
-        raise ValueError(f"seed is {seed}. Give a whole number from 0 to 2**64 - 1.")
+    if as_seed(seed) >= 2**64:
+        raise ValueError(f"seed is {seed}. Give a whole number below 2**64.")
     thread_count(n_jobs)
 
 
@@ -414,12 +331,6 @@ def _quantity(interactions: bool, approximate: bool) -> Quantity:
     if interactions and approximate:
         raise ValueError("Saabas values have no interactions. Drop approximate=True.")
     return "interactions" if interactions else "saabas" if approximate else "values"
-
-
-def _arrange(moved: UserOrder | None, both_classes: bool, values: Floats, sign: float) -> Floats:
-    if both_classes:
-        values = np.concatenate([sign * values, values], axis=-1)
-    return values if moved is None else moved.arrange(values, values.ndim - 2)
 
 
 def _listed(names: Sequence[Any] | None) -> list[Any] | None:

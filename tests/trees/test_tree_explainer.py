@@ -227,8 +227,8 @@ def test_a_result_too_large_names_the_way_out(booster, tmp_path):
         ({"model_output": "odds"}, ValueError, "unknown for this model"),
         ({"model_output": "log_loss"}, ValueError, "needs a background"),
         ({"link": "logit"}, NotImplementedError, "takes no link"),
-        ({"tol": float("nan")}, ValueError, "tol is nan"),
-        ({"seed": -1}, ValueError, "seed is -1"),
+        ({"tol": float("nan")}, ValueError, "tol must be a number"),
+        ({"seed": -1}, ValueError, "seed must be a whole number"),
         ({"n_jobs": 0}, ValueError, "n_jobs is 0"),
         ({"method": "stretch"}, ValueError, "Choose 'shapley'"),
         ({"data": X[:, :3]}, ValueError, "3 columns, but 4"),
@@ -305,3 +305,13 @@ def test_ctrl_c_ends_a_call_of_hours(n_jobs):
     with pytest.raises(KeyboardInterrupt):
         explainer.shap_values(rows)
     signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.parametrize("options", [{}, {"data": X[:9]}, {"groups": [[0, 2], [1], [3]]}])
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_an_array_row_gets_what_the_same_list_gets(outputs, options):
+    forest = random_forest(np.random.default_rng(1), columns=4, trees=6, outputs=outputs)
+    explainer = pyshap.TreeExplainer(forest, **options)
+    row = np.array([1.5, np.nan, -1, 2])
+    for form in (row, row[None], row.astype("f4"), row.astype(">f8"), row.repeat(2)[None, ::2]):
+        close(explainer.shap_values(form), explainer.shap_values(form.tolist()))
