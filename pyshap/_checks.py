@@ -1,5 +1,6 @@
 """Checks of the options that users give."""
 
+import math
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
