@@ -1,4 +1,5 @@
 import datetime
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -136,3 +137,25 @@ def test_statistics_equal_a_search_key_by_key(counted):
 def test_damaged_statistics_are_refused(counted, damage):
     with pytest.raises(ValueError, match="wrong sizes"):
         Statistics(**counted[1] | damage)
+
+
+def test_pickles_of_earlier_releases_get_todays_private_attributes(counted):
+    def unpickled(made, **private):
+        public = {name: own for name, own in vars(made).items() if name[0] != "_"}
+        public.pop("code_spans", None)
+        twin = object.__new__(type(made))
+        twin.__setstate__(public | private)
+        return pickle.loads(pickle.dumps(twin))
+
+    inputs = CodedInputs(2, level_lists=[["west", "east"]], **RULES)
+    np.testing.assert_array_equal(unpickled(inputs, _codes={1: {}}).encode(COLUMNS), WANTED)
+
+    rows, given = counted
+    wanted, got = np.zeros((2, 5, len(rows)), np.float32)
+    Statistics(**given).fill(rows, wanted)
+    unpickled(Statistics(**given), _salt=0).fill(rows, got)
+    np.testing.assert_array_equal(got, wanted)
+
+
+def test_inputs_without_code_spans_are_saved_as_earlier_releases_read_them():
+    assert "code_spans" not in CodedInputs(2, **RULES).to_state()

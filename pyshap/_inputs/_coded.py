@@ -92,8 +92,15 @@ class CodedInputs(Inputs):
 
     def to_state(self) -> dict[str, Any]:
         """Return the rules as nested dicts and lists of JSON values and numeric arrays."""
-        own = ("level_lists", "code_spans", "own_codes", "refuses_unseen", "narrows_integers")
+        own = ["level_lists", "own_codes", "refuses_unseen", "narrows_integers"]
+        own += ["code_spans"] * bool(self.code_spans)  # which releases before it cannot read
         return super().to_state() | {name: getattr(self, name) for name in own}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Private attributes are made anew, since those of a pickle may be an earlier release's.
+        derived = ("n_columns", "combinations")
+        given = {name: own for name, own in state.items() if name[0] != "_" and name not in derived}
+        CodedInputs.__init__(self, **given)
 
     def _numbers(self, table: Table) -> NDArray[Any]:
         if table.container in ("array", "sparse") and _holds_only_numbers(table):
@@ -138,7 +145,8 @@ class CodedInputs(Inputs):
             is_number, as_codes = _is_number(table, index), False
             if which is None and is_number:
                 numbers = translate(table, index, float)
-            elif which is not None and high < len(codes := self._listed_codes[which]):
+            elif which is not None and self._may_have_list(index, which):
+                codes = self._listed_codes[which]
                 numbers = self._translate(table, index, codes, _UNSEEN)
                 as_codes = is_number and codes.are_text and not codes.spelled
             else:
@@ -150,6 +158,13 @@ class CodedInputs(Inputs):
             return odd + (as_codes and bool(known)), known
 
         return table.n_rows > 0 and has_other_reading(self._spans, sorted(self._codes), read)
+
+    def _may_have_list(self, index: int, which: int) -> bool:
+        size, used = len(self._listed_codes[which]), max(self._spans[index][1], 0) + 1
+        # Twelve months belong to the categorical column that has twelve codes, not to a flag.
+        owner = sorted(self._codes)[which]
+        outdone = index not in self._codes and 2 * used < size == self._spans[owner][1] + 1
+        return self._spans[index][1] < size and not outdone
 
     def _translate(self, table: Table, index: int, codes: _Codes, unseen: float) -> Any:
         if not (codes.are_text and _is_number(table, index)):

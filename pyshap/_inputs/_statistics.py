@@ -62,8 +62,12 @@ class Statistics:
         ):
             raise ValueError("the tables of its target statistics have wrong sizes")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Statistics, tuple(self.to_state().values())
+    def __getstate__(self) -> dict[str, Any]:
+        return self.to_state()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The pickles of earlier releases also hold private attributes.
+        Statistics.__init__(self, **{name: own for name, own in state.items() if name[0] != "_"})
 
     def to_state(self) -> dict[str, Any]:
         """Return the constructor's arguments."""

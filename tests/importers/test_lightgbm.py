@@ -162,6 +162,16 @@ def test_rows_decide_between_a_flag_and_a_category_with_unused_levels():
         assert_same_output(model, row, [wanted])
 
 
+def test_months_are_not_taken_for_the_levels_of_a_flag_or_a_count():
+    codes = np.random.default_rng(0).integers([2, 4, 1, 12], size=(600, 4))
+    X = pd.DataFrame(codes, columns=["flag", "children", "constant", "month"])
+    X["month"] = pd.Categorical(X["month"] + 1)
+    model = lgb().fit(X, codes.sum(axis=1))
+    forest = import_model(model)
+    for row, wanted in zip(X[:40].to_dict("records"), model.predict(X), strict=False):
+        np.testing.assert_allclose(zoo.predict(forest, row), [[wanted]])
+
+
 def test_custom_objective_and_lone_leaves(numbers):
     X, y = numbers
     custom = lgb(objective=lambda y, raw: (raw - y, np.ones_like(y))).fit(X, y)
