@@ -1,14 +1,16 @@
 """Check the cost model: the automatic plan against each forced engine.
 
-Building counts where it does in the race. Run `python bench/engines.py`. It fails if a forced engine is over 20% faster.
+Run `python bench/engines.py`. It fails if a forced engine is over 20% faster. Building counts
+where it does in the race.
 """
 
 import sys
 
 import numpy as np
 import workloads
+from contest import FEW_ROWS
 from timing import best_of
-from tree_race import FEW_ROWS, GOALS, WIDE
+from tree_race import GOALS, WIDE
 
 from pyshap import _core
 from pyshap.importers import import_model
