@@ -93,7 +93,8 @@ class TreePlanner {
     return shape;
   }
 
-  Shape survey_split(const Node* node, double live, uint64_t path_players) {
+  // Inlined, or each level of a tree would take more than twice the stack.
+  [[gnu::always_inline]] Shape survey_split(const Node* node, double live, uint64_t path_players) {
     Choice& choice = choice_at(node);
     const uint64_t player = uint64_t{1} << game_.player_of(node->split) % 64;
     choice.only_tables = choice.with_walk = 0;
