@@ -6,6 +6,7 @@ Each check yields (what, figure, comparison, goal).
 import itertools
 import subprocess
 import sys
+from functools import partial
 
 import pandas as pd
 import peers
@@ -13,7 +14,7 @@ import sklearn
 import workloads
 import xgboost
 from peak_memory import peak_bytes
-from timing import best_of, median_of
+from timing import best_in_turns, best_of, median_of
 from tree_race import CAT, DEEP_LGB, DEEP_XGB, FOREST, LGB, XGB
 
 import pyshap
@@ -78,12 +79,10 @@ def threads():
         (FOREST, 512, 100),
     ]:
         X, background = rows(count), rows(size, 5000) if size else None
-        one, two = (
-            best_of(lambda e=explainer, X=X: e.shap_values(X), 1)[0]
-            for explainer in (
-                pyshap.TreeExplainer(workloads.model(name), background, n_jobs=n) for n in (1, 2)
-            )
-        )
+        explainers = [
+            pyshap.TreeExplainer(workloads.model(name), background, n_jobs=n) for n in (1, 2)
+        ]
+        one, two = best_in_turns([partial(e.shap_values, X) for e in explainers], 3)
         game = f", background {size}" if size else ""
         yield f"Two threads over one, {name}, {count:,} rows{game}", one / two, ">=", 1.8
 

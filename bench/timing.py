@@ -19,6 +19,14 @@ def best_of(call, seconds=0.5, least=3):
     return min(times), result
 
 
+def best_in_turns(calls, seconds=2.0, least=3):
+    """Return the shortest time of each call. They take turns, so that a busy spell hits all."""
+    turns, end = [], time.perf_counter() + seconds
+    while len(turns) < least or time.perf_counter() < end:
+        turns.append([best_of(call, 0, 1)[0] for call in calls])
+    return [min(times) for times in zip(*turns, strict=True)]
+
+
 def median_of(call, seconds=0.3):
     """Return the median time of `call`: for calls whose input changes, where the best is luck."""
     times, end = [], time.perf_counter() + seconds

@@ -33,23 +33,19 @@ void predict_row(const Forest& forest, const Matrix& x, size_t row, double* marg
   for (size_t first = 0; first < forest.trees.size(); first += kTreesAtOnce) {
     const size_t count = std::min(kTreesAtOnce, forest.trees.size() - first);
     const Node* nodes[kTreesAtOnce];
-    // Two lists, since loads from a list that is being compacted wait for the stores.
-    uint32_t arrived[kTreesAtOnce];
     uint32_t descending[kTreesAtOnce];
     for (uint32_t i = 0; i < count; ++i) {
       nodes[i] = forest.trees[first + i].nodes.data();
-      arrived[i] = i;
+      descending[i] = i;
     }
-    for (size_t n_arrived = count; n_arrived > 0;) {
-      size_t n_descending = 0;
-      for (const uint32_t i : std::span(arrived, n_arrived)) {
-        descending[n_descending] = i;
-        n_descending += !nodes[i]->is_leaf();
+    for (std::span trees(descending, count); !trees.empty();) {
+      size_t kept = 0;
+      for (const uint32_t i : trees) {
+        descending[kept] = i;
+        kept += !nodes[i]->is_leaf();
       }
-      for (n_arrived = 0; n_arrived < n_descending; ++n_arrived) {
-        const uint32_t i = arrived[n_arrived] = descending[n_arrived];
-        nodes[i] = next_node(forest, nodes[i], x, row);
-      }
+      trees = trees.first(kept);
+      for (const uint32_t i : trees) nodes[i] = next_node(forest, nodes[i], x, row);
     }
     for (size_t i = 0; i < count; ++i) {
       const double* values = forest.leaf_values(*nodes[i]);

@@ -13,7 +13,7 @@ constexpr double kStandingRows[] = {8192, 1024, 128, 8};
 // From here on, it may cost less to build tables into the cache than to fetch kept ones.
 constexpr size_t kManyRows = 4096;
 constexpr double kCachedWaveBytes = 2 << 20;  // for each thread
-constexpr size_t kSlabBlockTiles = 12;
+constexpr size_t kSlabBlockTiles = 8;         // threads wait for the last block of each wave
 
 // Unless the rows are resident, each wave reads the input and adds to the output once. Many rows
 // then want large waves.
