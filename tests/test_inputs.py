@@ -155,7 +155,3 @@ def test_pickles_of_earlier_releases_get_todays_private_attributes(counted):
     Statistics(**given).fill(rows, wanted)
     unpickled(Statistics(**given), _salt=0).fill(rows, got)
     np.testing.assert_array_equal(got, wanted)
-
-
-def test_inputs_without_code_spans_are_saved_as_earlier_releases_read_them():
-    assert "code_spans" not in CodedInputs(2, **RULES).to_state()

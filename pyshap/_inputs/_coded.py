@@ -92,8 +92,7 @@ class CodedInputs(Inputs):
 
     def to_state(self) -> dict[str, Any]:
         """Return the rules as nested dicts and lists of JSON values and numeric arrays."""
-        own = ["level_lists", "own_codes", "refuses_unseen", "narrows_integers"]
-        own += ["code_spans"] * bool(self.code_spans)  # which releases before it cannot read
+        own = ["level_lists", "own_codes", "refuses_unseen", "narrows_integers", "code_spans"]
         return super().to_state() | {name: getattr(self, name) for name in own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -24,7 +24,7 @@ from pyshap.importers import import_model, is_tree_model
 from pyshap.maskers import as_background, is_marginal
 from pyshap.tables import Groups, Table, as_table, column_labels, resolve_groups
 
-_FILE_KIND, _FILE_VERSION = "tree explainer", 1
+_FILE_KIND, _FILE_VERSION = "tree explainer", 2
 
 
 class TreeExplainer(Explainer):

@@ -286,6 +286,14 @@ def test_a_file_of_format_1_opens():
     assert got.feature_names == ["A", "B"]
 
 
+def test_a_file_of_format_2_opens_with_its_check_of_levels():
+    """It holds a LightGBM model of 10 * flag + size, where size has the levels 1, 2, 3."""
+    explainer = pyshap.TreeExplainer.load(SAVED.with_stem("tree_explainer_v2"))
+    close(explainer.shap_values({"flag": 0, "size": 3}), np.array([-5, 1]), 1e-5)
+    with pytest.raises(ValueError, match="does not record which"):
+        explainer.shap_values({"flag": 1, "size": 1})
+
+
 def test_one_explainer_serves_many_threads(booster):
     want = pyshap.TreeExplainer(booster, X).shap_values(X)
     explainer = pyshap.TreeExplainer(booster, X)
