@@ -212,12 +212,15 @@ struct Strip {
     } else if (n_splits == 1) {
       ascend(edges[0], edge,
              [&](const Edge& split, const Edge& leaf, size_t at, size_t i, Vec sum) {
-               const Vec above = c[at];
-               const Vec below = h[at];
-               h[at] = multiply_add(above, states.factor(leaf, i), below);
-               return multiply_add(above, states.gain(leaf, i),
-                                   multiply_add(below, states.gain(split, i), sum));
+               return multiply_add(c[at], states.gain(leaf, i),
+                                   multiply_add(h[at], states.gain(split, i), sum));
              });
+      // In the loop above, these constants would push a sum out of AVX2's 16 registers.
+      for (size_t q = 0; q < n_points; ++q) {
+        const Edge leaf(edge, n_points, q);
+        for (size_t i = 0, at = q * N; i < N; ++i, ++at)
+          h[at] = multiply_add(c[at], states.factor(leaf, i), h[at]);
+      }
     } else {
       ascend(edges[0], edges[1],
              [&](const Edge& one, const Edge& other, size_t at, size_t i, Vec sum) {

@@ -16,7 +16,7 @@ constexpr double kCachedWaveBytes = 2 << 20;  // for each thread
 constexpr size_t kSlabBlockTiles = 8;         // threads wait for the last block of each wave
 
 // Unless the rows are resident, each wave reads the input and adds to the output once. Many rows
-// then want large waves.
+// then want large waves, and long rows of output larger ones.
 constexpr double kWaveBytesPerRow = 2048;
 constexpr double kLeastWaveBytes = 4 << 20;
 
@@ -151,7 +151,9 @@ void Program::stream(const Plan& plan, const Rows& rows, Run& run) const {
   if (count_slabs(rows) == 1) return stream_past_slabs(plan, rows, 1, run);
   if (plan.pieces.empty()) std::fill_n(rows.out, rows.x.rows * rows.row_length, 0);
   const auto count = static_cast<double>(rows.x.rows);
-  const double bytes = std::min(stream_bytes_, std::max(kLeastWaveBytes, count * kWaveBytesPerRow));
+  const double per_row =
+      std::max(kWaveBytesPerRow, static_cast<double>(rows.row_length * sizeof(double)));
+  const double bytes = std::min(stream_bytes_, std::max(kLeastWaveBytes, count * per_row));
   bool first = true;
   Waves(game_, job_, plan, bytes, run)
       .for_each(count, 0, 1, [&](auto pieces, Cost, double from, double to) {
