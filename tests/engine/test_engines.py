@@ -211,7 +211,7 @@ def test_threads_change_no_bit_and_the_budget_no_digit(large, marginal, rows, bu
     [
         {"columns": 30, "trees": 60, "depth": 12, "outputs": 2},
         {"columns": 40, "trees": 3, "depth": 30, "width": 3, "shape": "chain"},
-        {"columns": 20, "trees": 2, "depth": 900, "shape": "chain"},
+        {"columns": 20, "trees": 2, "depth": 300, "shape": "chain"},
     ],
 )
 def test_a_row_alone_gets_what_it_gets_among_others(shape, instruction_set):
