@@ -12,6 +12,7 @@ namespace pyshap {
 
 inline const Node* next_node(const Forest& forest, const Node* node, const Matrix& x, size_t row) {
   const bool left = forest.routing.goes_left(node->split, x.at(row, node->split.column));
+  // A step of 1 or `right`, without a branch that the data would decide.
   return node + 1 + ((node->right - 1) & (int32_t{left} - 1));
 }
 

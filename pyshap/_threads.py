@@ -19,6 +19,6 @@ def thread_count(n_jobs: int | None) -> int:
     """Resolve ``n_jobs``: None or -1 is every usable CPU, -2 all but one, and so on."""
     if n_jobs is None:
         return usable_cpus()
-    if not isinstance(n_jobs, (int, Integral)) or n_jobs == 0:
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for all CPUs.")
     return int(n_jobs) if n_jobs > 0 else max(1, usable_cpus() + 1 + int(n_jobs))

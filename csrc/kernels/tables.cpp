@@ -44,7 +44,7 @@ void add_lookups(const Lookup* lookups, size_t count, double* sums) {
 constexpr size_t kColumnsAtOnce = 8;  // a cache line of each entry
 
 // Adds kColumns columns, from entries that are `width` apart. Prefetching the next table's entries
-// here costs a quarter more than it saves.
+// here makes it a quarter slower.
 template <size_t kColumns>
 [[gnu::always_inline]] inline void add_columns(const double* entries, size_t width,
                                                const uint16_t* index, const uint32_t* effects,

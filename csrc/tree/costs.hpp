@@ -30,7 +30,7 @@ class CostModel {
               64 + 16 * background_tiles_};
     }
     if (one_row_)
-      return {300, 6 + 9 * static_cast<double>(row_passes(most_players)), kRowSplitBytes};
+      return {300, 6 + 9 * static_cast<double>(row_vectors(most_players)), kRowSplitBytes};
     // A walk has one rule, for its longest path, which may lie beside this split.
     const double points = static_cast<double>(most_players) / 2 + 0.75;
     const double pairs = interactions_ ? d * (0.3 + 0.1 * points) : 0;
@@ -39,7 +39,7 @@ class CostModel {
   }
 
   // The vectors that the rule of a single row's walk fills.
-  size_t row_passes(size_t most_players) const { return divide_up(most_players, 2 * lanes_); }
+  size_t row_vectors(size_t most_players) const { return divide_up(most_players, 2 * lanes_); }
 
   // A walk is closed at this size. That of a single row stays in the first-level cache.
   double walk_bytes() const { return one_row_ ? 256 * kRowSplitBytes : kPieceBytes; }

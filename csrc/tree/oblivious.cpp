@@ -15,12 +15,6 @@ namespace {
 
 size_t count_states(size_t levels) { return levels == 0 ? 1 : 3 * count_states(levels - 1); }
 
-bool has_levels(const Node* node, std::span<const Split* const> levels) {
-  if (levels.empty() || node->is_leaf()) return levels.empty() && node->is_leaf();
-  return node->split == *levels[0] && has_levels(node + 1, levels.subspan(1)) &&
-         has_levels(node + node->right, levels.subspan(1));
-}
-
 void find_values(const Forest& forest, const Node* node, size_t entry, size_t n_states, double* v) {
   if (node->is_leaf()) {
     *v = forest.leaf_values(*node)[entry];
@@ -84,8 +78,10 @@ void sum_level(const double* from, size_t n_blocks, size_t third, bool with_abse
 
 }  // namespace
 
-bool is_oblivious(const Tree& tree, std::span<const Split* const> levels) {
-  return has_levels(tree.nodes.data(), levels);
+bool is_oblivious(const Node* node, std::span<const Split* const> levels) {
+  if (levels.empty() || node->is_leaf()) return levels.empty() && node->is_leaf();
+  return node->split == *levels[0] && is_oblivious(node + 1, levels.subspan(1)) &&
+         is_oblivious(node + node->right, levels.subspan(1));
 }
 
 void fill_oblivious(const Forest& forest, Part part, std::span<const size_t> slots, size_t width,

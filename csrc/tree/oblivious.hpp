@@ -15,8 +15,8 @@ inline bool suits_oblivious(const Game& game, Job job, size_t depth) {
   return !game.is_marginal() && !job.interactions && depth <= kMaxObliviousDepth;
 }
 
-// True if every path of the tree has exactly these splits, in this order.
-bool is_oblivious(const Tree& tree, std::span<const Split* const> levels);
+// True if every path below the node has exactly these splits, in this order.
+bool is_oblivious(const Node* node, std::span<const Split* const> levels);
 
 // Writes `width` columns for each index, whose bit l is set if the row goes right at level l.
 // `slots` has the column of each level's player; they count up from 0 in order of appearance.

@@ -196,7 +196,7 @@ class Joiner {
     plan_.cost += piece.cost;
     if (!piece.tables) plan_.walk_cost += piece.cost;
     if (!piece.tables && !job_.one_row) return plan_.pieces.push_back(std::move(piece));
-    const size_t kind = piece.tables ? 0 : costs_.row_passes(piece.most_players);
+    const size_t kind = piece.tables ? 0 : costs_.row_vectors(piece.most_players);
     const auto [latest, is_first] = latest_.try_emplace(kind);
     if (is_first || !join(plan_.pieces[latest->second], piece)) {
       latest->second = plan_.pieces.size();

@@ -15,7 +15,7 @@ constexpr size_t kManyRows = 4096;
 constexpr double kCachedWaveBytes = 2 << 20;  // for each thread
 constexpr size_t kSlabBlockTiles = 8;         // threads wait for the last block of each wave
 
-// Unless the rows are resident, each wave reads the input and adds to the output once. Many rows
+// Unless the rows are one slab, each wave reads the input and adds to the output once. Many rows
 // then want large waves, and long rows of output larger ones.
 constexpr double kWaveBytesPerRow = 2048;
 constexpr double kLeastWaveBytes = 4 << 20;

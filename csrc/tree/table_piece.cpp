@@ -220,7 +220,7 @@ class TableBuilder {
   bool fill_whole_tree(const Part& part, const Layout& layout, double* entries) {
     const std::span levels(layout.splits.data(), layout.n_splits);
     if (part.node != 0 || !suits_oblivious(game_, job_, levels.size()) ||
-        !is_oblivious(game_.forest.trees[part.tree], levels)) {
+        !is_oblivious(game_.forest.trees[part.tree].nodes.data(), levels)) {
       return false;
     }
     std::vector<size_t> slots;

@@ -35,7 +35,7 @@ class UserOrder(NamedTuple):
 
 def group_data(rows: Table, input_player: NDArray[np.int32]) -> NDArray[Any]:
     """Return `Explanation.data` for groups: a player's one cell, or its cells joined as text."""
-    cells = rows.numbers() if rows.container == "sparse" else rows.data
+    cells = rows.dense
     data = np.empty((rows.n_rows, input_player.max(initial=-1) + 1), object)
     for player in range(data.shape[1]):
         members = cells[:, input_player == player]

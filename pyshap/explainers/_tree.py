@@ -89,6 +89,7 @@ class TreeExplainer(Explainer):
         seed: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
+        tol, seed = as_tolerance(tol), as_seed(seed)
         _check_options(link, method, seed, n_jobs)
         marginal = _is_marginal_game(feature_perturbation, data)
         forest = import_model(model)
@@ -112,8 +113,8 @@ class TreeExplainer(Explainer):
             model_output=model_output,
             method=method,
             marginal=marginal,
-            tol=as_tolerance(tol),
-            seed=as_seed(seed),
+            tol=tol,
+            seed=seed,
             n_jobs=n_jobs,
             weights=weights,
         )
@@ -300,7 +301,7 @@ class TreeExplainer(Explainer):
         return explainer
 
 
-def _check_options(link: Any, method: str, seed: int | None, n_jobs: Any) -> None:
+def _check_options(link: Any, method: str, seed: int, n_jobs: Any) -> None:
     if link not in (None, "identity", links.identity):
         raise UnsupportedError(
             "TreeExplainer takes no link. Choose the scale with model_output, or use "
@@ -308,7 +309,7 @@ def _check_options(link: Any, method: str, seed: int | None, n_jobs: Any) -> Non
         )
     if method not in ("shapley", "rescale"):
         raise ValueError(f"method is {method!r}. Choose 'shapley' or 'rescale'.")
-    if as_seed(seed) >= 2**64:
+    if seed >= 2**64:
         raise ValueError(f"seed is {seed}. Give a whole number below 2**64.")
     thread_count(n_jobs)
 

@@ -17,8 +17,7 @@ from pyshap._trees.setting import Setting
 from pyshap.explainers._base import Explainer
 from pyshap.explainers._columns import UserOrder
 from pyshap.tables import Table
-
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+from pyshap.tables._array import FLOATS
 
 
 class Result(NamedTuple):
@@ -57,7 +56,7 @@ class TreeValues:
         """
         if type(X) is not np.ndarray or X.shape not in self._direct_shapes:
             return None
-        if X.dtype not in _FLOATS or not X.flags.aligned:
+        if X.dtype not in FLOATS or not X.flags.aligned:
             return None
         values = np.empty(X.shape[:-1] + self._row_shape)
         row = X if X.ndim == 2 else X[None]
@@ -103,7 +102,7 @@ class TreeValues:
             )
         rows = table.align(setting.input_names, len(setting.input_player))
         labels = read_labels(y, rows.n_rows, setting.forest) if scale.is_loss else None
-        moved = None if setting.grouped or rows is table else UserOrder.of(table, rows, pad=bare)
+        moved = None if setting.grouped else UserOrder.of(table, rows, pad=bare)
         width = setting.n_players if moved is None else moved.width
         shape = (rows.n_rows, width, width) if quantity == "interactions" else (rows.n_rows, width)
         result_shape = (*shape, self.n_outputs) if self.n_outputs > 1 else shape

@@ -12,7 +12,7 @@ from pyshap.tables import _cells
 from pyshap.tables._cells import OBJECT, Kind
 from pyshap.tables._table import Container, Replacements, RowSelection, Table, exact_float
 
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, type(None)})
 
 
@@ -65,7 +65,7 @@ class ArrayTable(Table):
         absent: float = 0.0,
     ) -> NDArray[np.floating[Any]]:
         array: NDArray[Any] = self.native
-        if not replace and array.dtype in _FLOATS and (dtype is None or array.dtype == dtype):
+        if not replace and array.dtype in FLOATS and (dtype is None or array.dtype == dtype):
             return array if array.flags.aligned else array.copy()
         if array.dtype.kind not in "biuf":
             if replace:
